@@ -1,0 +1,1 @@
+"""The agent specification, versions, keys and Cedar policy."""

@@ -1,0 +1,1 @@
+"""The catalog, credentials, secret stores and the one way out to the network."""

@@ -1,0 +1,49 @@
+"""What is sent to a service, and what comes back."""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from multidict import CIMultiDict
+
+Access = Literal["read", "write"]
+
+
+@dataclass(slots=True)
+class Request:
+    """The exact request that policy judges and the service receives, less the credential."""
+
+    method: str
+    origin: str  # Scheme, host and any port that is not the default.
+    host: str  # Lower-case punycode, without a port.
+    path: str  # Encoded as on the wire, with a path credential as `{key}`.
+    query: str = ""
+    headers: dict[str, str] = field(default_factory=dict)  # Names are lower-case.
+    body: bytes = b""
+    access: Access = "write"
+
+    @property
+    def url(self) -> str:
+        return f"{self.origin}{self.path}?{self.query}" if self.query else self.origin + self.path
+
+
+@dataclass(slots=True)
+class Reply:
+    """A whole reply, decompressed and scrubbed."""
+
+    status: int
+    headers: CIMultiDict[str]
+    body: bytes
+
+
+@dataclass(slots=True)
+class StreamedReply:
+    """A reply whose body is still arriving, decompressed and scrubbed. Its receiver must call `close`."""
+
+    status: int
+    headers: CIMultiDict[str]
+    chunks: AsyncGenerator[bytes, None]
+    close: Callable[[], None]
+
+
+Send = Callable[[Request], Awaitable[Reply]]

@@ -1,0 +1,104 @@
+"""Errors that a person or an agent reads. A message says what happened, whether anything was sent, and
+what to do."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+
+class PosternError(Exception):
+    status = 500
+    code = "internal_error"
+
+    def __init__(self, message: str, *, code: str | None = None, **details: Any) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code or self.code
+        self.details = details
+
+    def as_json(self) -> dict[str, Any]:
+        return {"code": self.code, "message": self.message, **self.details}
+
+
+class BadRequest(PosternError):
+    status = 400
+    code = "bad_request"
+
+
+class Unauthorized(PosternError):
+    status = 401
+    code = "unauthorized"
+
+
+class Forbidden(PosternError):
+    status = 403
+    code = "forbidden"
+
+
+class Denied(Forbidden):
+    """An agent's call that policy, a connector's rules or the address guard refuses."""
+
+    code = "denied"
+
+
+class NotFound(PosternError):
+    status = 404
+    code = "not_found"
+
+
+class Conflict(PosternError):
+    status = 409
+    code = "conflict"
+
+
+class TooLarge(PosternError):
+    status = 413
+    code = "too_large"
+
+
+class Invalid(PosternError):
+    """Bad input. `field` and `line` in the details say where."""
+
+    status = 422
+    code = "invalid"
+
+
+class OutcomeUnknown(PosternError):
+    """A write that may have arrived. Never a 5xx, which SDKs retry."""
+
+    status = 424
+    code = "outcome_unknown"
+
+
+class ApprovalPending(PosternError):
+    """Never a 2xx, which an SDK would report as done."""
+
+    status = 428
+    code = "approval_pending"
+
+
+class RateLimited(PosternError):
+    """`retry_after` in the details is the wait in seconds."""
+
+    status = 429
+    code = "rate_limited"
+
+
+class ServiceFailed(PosternError):
+    """The service could not be reached, or answered with an error."""
+
+    status = 502
+    code = "service_failed"
+
+
+class Unavailable(PosternError):
+    """Something that Postern itself needs is down: the database, a store or a worker."""
+
+    status = 503
+    code = "unavailable"
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A sentence that names the known names closest to a wrong one."""
+    matches = get_close_matches(name[:128], list(known), n=3, cutoff=0)
+    return f"The nearest: {', '.join(matches)}." if matches else "There are none."

@@ -1,0 +1,1 @@
+"""What agents talk to: the doors and the listener."""

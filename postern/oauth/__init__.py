@@ -1,0 +1,1 @@
+"""Providers, sign-in and refresh."""

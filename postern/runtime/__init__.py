@@ -1,0 +1,1 @@
+"""The worker's event loop, the embedded broker and the supervisor."""
