@@ -1,0 +1,7 @@
+"""One module a subject. Import each model here, so that Django finds it."""
+
+from postern.connections.models.credentials import Credential, Health
+from postern.connections.models.keys import KeyHolder, SealedField, SealingKey
+from postern.connections.models.stores import Leftover, Store
+
+__all__ = ["Credential", "Health", "KeyHolder", "Leftover", "SealedField", "SealingKey", "Store"]

@@ -1,0 +1,26 @@
+from django.db import models
+
+
+class SealedField(models.BinaryField):  # type: ignore[type-arg]
+    """A column that holds the result of `sealing.seal`, or nothing. `postern rotate-key` covers each one."""
+
+
+class SealingKey(models.Model):
+    """The public half of a key pair. The private half is in a file that only workers read."""
+
+    class State(models.TextChoices):
+        NEXT = "next"  # Waits until every worker holds it.
+        CURRENT = "current"
+        RETIRING = "retiring"  # Some rows may still be sealed to it.
+
+    id = models.CharField(primary_key=True, max_length=16)
+    public = models.BinaryField()
+    state = models.CharField(max_length=16, choices=State.choices, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class KeyHolder(models.Model):
+    """A worker's word that it has the private half of the next key."""
+
+    key = models.ForeignKey(SealingKey, models.CASCADE, related_name="holders")
+    worker_id = models.CharField(max_length=32)

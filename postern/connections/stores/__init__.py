@@ -1,0 +1,1 @@
+"""Secret stores outside Postern. Only workers talk to one."""
