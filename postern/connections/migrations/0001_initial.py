@@ -2,6 +2,8 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
+import postern.connections.models.keys
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -12,6 +14,90 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="SealingKey",
+            fields=[
+                ("id", models.CharField(max_length=16, primary_key=True, serialize=False)),
+                ("public", models.BinaryField()),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("next", "Next"), ("current", "Current"), ("retiring", "Retiring")],
+                        max_length=16,
+                        unique=True,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="KeyHolder",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("worker_id", models.CharField(max_length=32)),
+                (
+                    "key",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="holders",
+                        to="connections.sealingkey",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Store",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=64)),
+                ("kind", models.CharField(max_length=16)),
+                ("settings", models.JSONField(default=dict)),
+                ("prefix", models.CharField(blank=True, max_length=100)),
+                ("sealed_login", postern.connections.models.keys.SealedField(default=b"")),
+                ("is_default", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="stores",
+                        to="workspaces.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Leftover",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("path", models.CharField(max_length=255)),
+                ("mark", models.CharField(max_length=32)),
+                ("due_at", models.DateTimeField()),
+                (
+                    "store",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="leftovers",
+                        to="connections.store",
+                    ),
+                ),
+            ],
+        ),
         migrations.CreateModel(
             name="Credential",
             fields=[
@@ -25,8 +111,30 @@ class Migration(migrations.Migration):
                 ("connector", models.CharField(blank=True, max_length=64)),
                 ("origins", models.JSONField(default=list)),
                 ("keys", models.JSONField(default=list)),
+                ("exposed_keys", models.JSONField(default=list)),
                 ("public_values", models.JSONField(default=dict)),
-                ("sealed", models.BinaryField(default=b"")),
+                ("sealed", postern.connections.models.keys.SealedField(default=b"")),
+                ("revision", models.PositiveIntegerField(default=1)),
+                ("path", models.CharField(blank=True, max_length=255)),
+                ("location", models.CharField(blank=True, max_length=64)),
+                ("mark", models.CharField(blank=True, max_length=32)),
+                ("writing_until", models.DateTimeField(null=True)),
+                (
+                    "health",
+                    models.CharField(
+                        choices=[
+                            ("unknown", "Not tested"),
+                            ("ok", "Working"),
+                            ("failing", "Failing"),
+                            ("sign_in", "Sign in again"),
+                        ],
+                        default="unknown",
+                        max_length=16,
+                    ),
+                ),
+                ("health_message", models.CharField(blank=True, max_length=500)),
+                ("checked_at", models.DateTimeField(null=True)),
+                ("last_used_at", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "created_by",
@@ -45,11 +153,37 @@ class Migration(migrations.Migration):
                         to="workspaces.workspace",
                     ),
                 ),
+                (
+                    "store",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="credentials",
+                        to="connections.store",
+                    ),
+                ),
             ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("workspace", "name"), name="credential_name")
-                ],
-            },
+        ),
+        migrations.AddConstraint(
+            model_name="store",
+            constraint=models.UniqueConstraint(fields=("workspace", "name"), name="store_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="store",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("is_default", True)), fields=("workspace",), name="one_default_store"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="credential",
+            constraint=models.UniqueConstraint(fields=("workspace", "name"), name="credential_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="credential",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("location", ""), _negated=True),
+                fields=("workspace", "location"),
+                name="credential_location",
+            ),
         ),
     ]
