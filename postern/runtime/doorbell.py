@@ -1,0 +1,42 @@
+"""Tells the workers that a row has work for them. A ring may be lost: a sweep finds the row anyway."""
+
+import logging
+import queue
+import threading
+from contextlib import suppress
+from functools import cache
+
+from celery import Celery
+
+from postern.runtime import broker
+
+log = logging.getLogger(__name__)
+
+_rings: queue.Queue[tuple[str, str]] = queue.Queue(maxsize=10_000)
+
+
+def ring(task_name: str, row_id: object) -> None:
+    """Never blocks or raises. In a transaction, call it from `on_commit`."""
+    _start_publisher()
+    with suppress(queue.Full):
+        _rings.put_nowait((task_name, str(row_id)))
+
+
+@cache
+def _start_publisher() -> None:
+    threading.Thread(target=_publish_forever, name="doorbell", daemon=True).start()
+
+
+def _publish_forever() -> None:
+    app = Celery(set_as_current=False, fixups=[])
+    app.conf.update(broker.configuration(max_retries=0))
+    failing = False
+    while True:
+        task_name, row_id = _rings.get()
+        try:
+            app.send_task(task_name, [row_id], retry=False, ignore_result=True)
+            failing = False
+        except Exception as error:
+            if not failing:
+                log.warning("The broker cannot be reached, so work waits for the next sweep: %s", error)
+            failing = True

@@ -1,0 +1,53 @@
+"""Which workers are alive. What a worker was doing when it lost its lease is for the others to settle."""
+
+import os
+import secrets
+import socket
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from postern.runtime import sweeps
+from postern.runtime.models import Worker
+from postern.runtime.threads import Chore, Repeater
+
+DEAD_AFTER = timedelta(seconds=15)
+
+_FAMILY = secrets.token_hex(8)
+
+
+def id_of(pid: int) -> str:
+    """The id of this process, or of one forked from it."""
+    return f"{_FAMILY}-{pid}"
+
+
+# Read it as `lease.WORKER_ID`, and never at import: `up` imports once, then forks.
+WORKER_ID = id_of(os.getpid())
+
+
+def live_workers() -> QuerySet[Worker]:
+    # The database's clock, because those of several machines may disagree.
+    return Worker.objects.filter(seen_at__gt=Now() - DEAD_AFTER)
+
+
+def take() -> Repeater:
+    """Takes this process's lease, and returns the thread that renews it."""
+    global WORKER_ID
+    WORKER_ID = id_of(os.getpid())
+    _renew()
+    return Repeater("lease", 1, Chore(_renew))
+
+
+def drop(worker_id: str) -> None:
+    Worker.objects.filter(pk=worker_id).delete()
+
+
+def _renew() -> None:
+    if not Worker.objects.filter(pk=WORKER_ID).update(seen_at=Now()):
+        Worker.objects.create(pk=WORKER_ID, hostname=socket.gethostname(), seen_at=Now())
+
+
+@sweeps.every(600)
+def _prune() -> None:
+    Worker.objects.filter(seen_at__lt=Now() - timedelta(hours=1)).delete()

@@ -1,0 +1,128 @@
+"""The worker's one event loop, on a thread of its own."""
+
+import asyncio
+import logging
+import os
+import threading
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import uvloop
+
+from postern.runtime.threads import with_database
+
+T = TypeVar("T")
+Routine = Callable[[], Awaitable[None]]
+R = TypeVar("R", bound=Routine)
+
+DRAIN_SECONDS = 30
+BLOCKING_THREADS = 12  # Each may hold a database connection.
+
+log = logging.getLogger(__name__)
+
+_loop: asyncio.AbstractEventLoop | None = None
+_pool = ThreadPoolExecutor(BLOCKING_THREADS, thread_name_prefix="blocking")
+_services: list[Routine] = []
+_clean_ups: list[Routine] = []
+_running_services: list[asyncio.Task[None]] = []
+_spawned: set[asyncio.Task[Any]] = set()
+
+
+def service(function: R) -> R:
+    """Runs the function for the worker's life, and again if it raises."""
+    _services.append(function)
+    return function
+
+
+def on_stop(function: R) -> R:
+    """Runs the function after all calls have drained and the services have ended."""
+    _clean_ups.append(function)
+    return function
+
+
+def run(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Runs a coroutine on the loop from another thread, and waits for its result."""
+    return asyncio.run_coroutine_threadsafe(coroutine, _started()).result()
+
+
+def call_soon(function: Callable[..., object], *args: object) -> None:
+    """Calls a function on the loop from another thread, without waiting."""
+    _started().call_soon_threadsafe(function, *args)
+
+
+def spawn(coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Starts a task that outlives its caller. A stopping worker waits for it."""
+    task = asyncio.create_task(coroutine)
+    _spawned.add(task)
+    task.add_done_callback(_forget)
+    return task
+
+
+async def blocking(function: Callable[..., T], *args: Any) -> T:
+    """Runs database or other blocking work on a thread."""
+    return await asyncio.get_running_loop().run_in_executor(_pool, with_database, function, *args)
+
+
+def start() -> None:
+    global _loop
+    _loop = uvloop.new_event_loop()
+    threading.Thread(target=_run_forever, args=[_loop], name="loop", daemon=True).start()
+    run(_start_services())
+
+
+def stop() -> None:
+    run(_wind_down())
+    call_soon(_started().stop)
+
+
+def _started() -> asyncio.AbstractEventLoop:
+    if _loop is None:
+        raise RuntimeError("Only a worker has an event loop.")
+    return _loop
+
+
+def _run_forever(loop: asyncio.AbstractEventLoop) -> None:
+    try:
+        loop.run_forever()
+    except BaseException:
+        # Without its loop, a worker would go on claiming writes that it never sends.
+        log.critical("The event loop has died, so this worker ends.", exc_info=True)
+        os._exit(1)
+
+
+def _forget(task: asyncio.Task[Any]) -> None:
+    _spawned.discard(task)
+    if not task.cancelled() and (error := task.exception()):
+        log.error("A background task failed.", exc_info=error)
+
+
+async def _start_services() -> None:
+    _running_services.extend(asyncio.create_task(_keep_running(function)) for function in _services)
+
+
+async def _keep_running(function: Routine) -> None:
+    while True:
+        try:
+            return await function()
+        except Exception:
+            log.exception("%s failed, and starts again in a second.", function.__qualname__)
+            await asyncio.sleep(1)
+
+
+async def _wind_down() -> None:
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + DRAIN_SECONDS
+    while _spawned and clock() < deadline:
+        await asyncio.wait(_spawned, timeout=deadline - clock())
+    # Tasks go first: one that is cancelled may still need a service to record its outcome.
+    for tasks in list(_spawned), _running_services:
+        for task in tasks:
+            task.cancel()
+        if tasks:
+            await asyncio.wait(tasks, timeout=5)
+    for clean_up in reversed(_clean_ups):
+        try:
+            await clean_up()
+        except Exception:
+            log.exception("%s failed.", clean_up.__qualname__)
