@@ -1,0 +1,171 @@
+import django.db.models.deletion
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("agents", "0001_initial"),
+        ("workspaces", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Grant",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("version", models.PositiveIntegerField()),
+                ("connection", models.CharField(max_length=64)),
+                ("operation", models.CharField(max_length=128)),
+                ("created_by", models.CharField(max_length=254)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="grants", to="agents.agent"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Call",
+            fields=[
+                ("id", models.CharField(max_length=40, primary_key=True, serialize=False)),
+                ("version", models.PositiveIntegerField()),
+                ("key_id", models.BigIntegerField(null=True)),
+                ("door", models.CharField(max_length=16)),
+                ("connection", models.CharField(max_length=64)),
+                ("operation", models.CharField(max_length=128)),
+                ("access", models.CharField(max_length=8)),
+                ("method", models.CharField(max_length=16)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("denied", "Denied"),
+                            ("pending", "Pending"),
+                            ("rejected", "Rejected"),
+                            ("expired", "Expired"),
+                            ("approved", "Approved"),
+                            ("sending", "Sending"),
+                            ("succeeded", "Succeeded"),
+                            ("failed", "Failed"),
+                            ("unknown", "Unknown"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("effect", models.CharField(max_length=16)),
+                ("status", models.PositiveSmallIntegerField(null=True)),
+                ("worker", models.CharField(max_length=32)),
+                ("created_at", models.DateTimeField()),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("duration_ms", models.FloatField(null=True)),
+                ("fingerprint", models.CharField(max_length=64)),
+                ("joinable", models.BooleanField()),
+                ("idempotency_key", models.CharField(max_length=255)),
+                ("digest", models.CharField(max_length=64)),
+                ("expires_at", models.DateTimeField(null=True)),
+                ("decided_by", models.CharField(max_length=254)),
+                ("decided_at", models.DateTimeField(db_default=None, null=True)),
+                ("reason", models.TextField(db_default="")),
+                ("settled_by", models.CharField(db_default="", max_length=254)),
+                ("rules", models.TextField()),
+                ("url", models.TextField()),
+                ("error", models.TextField()),
+                ("detail", models.TextField()),
+                ("arguments", models.TextField()),
+                ("request", models.TextField()),
+                ("original_arguments", models.TextField(db_default="")),
+                ("result", models.TextField()),
+                ("held", models.TextField()),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="calls",
+                        to="agents.agent",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="calls",
+                        to="workspaces.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["workspace", "id"], name="call_by_workspace"),
+                    models.Index(fields=["agent", "id"], name="call_by_agent"),
+                    models.Index(fields=["state", "workspace", "id"], name="call_by_state"),
+                    models.Index(fields=["workspace", "connection", "id"], name="call_by_connection"),
+                    models.Index(
+                        condition=models.Q(("state", "pending")),
+                        fields=["agent", "expires_at"],
+                        name="call_pending",
+                    ),
+                    models.Index(
+                        condition=models.Q(("joinable", True)), fields=["fingerprint"], name="call_joinable"
+                    ),
+                    models.Index(
+                        condition=models.Q(("effect", "approval")),
+                        fields=["fingerprint", "id"],
+                        name="call_held",
+                    ),
+                ],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(
+                            ("effect", "approval"), ("idempotency_key", ""), ("joinable", True)
+                        ),
+                        fields=("fingerprint",),
+                        name="one_approval_for_a_request",
+                    ),
+                    models.UniqueConstraint(
+                        condition=models.Q(("idempotency_key__gt", "")),
+                        fields=("agent", "idempotency_key"),
+                        name="one_call_for_a_key",
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Usage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("connection", models.CharField(max_length=64)),
+                ("opened_at", models.DateTimeField()),
+                ("calls", models.PositiveIntegerField(default=0)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="agents.agent"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("agent", "connection"), name="one_usage_each")
+                ],
+            },
+        ),
+    ]
