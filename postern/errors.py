@@ -46,6 +46,11 @@ class NotFound(PosternError):
     code = "not_found"
 
 
+class MethodNotAllowed(PosternError):
+    status = 405
+    code = "method_not_allowed"
+
+
 class Conflict(PosternError):
     status = 409
     code = "conflict"

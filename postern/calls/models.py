@@ -1,1 +1,130 @@
+from datetime import timedelta
+from typing import Any
 
+import orjson
+from django.db import models
+from django.db.models import Q
+
+from postern.agents.models import Agent
+from postern.workspaces.models import Workspace
+
+APPROVAL_LIFE = timedelta(hours=24)
+
+
+class State(models.TextChoices):
+    DENIED = "denied"
+    PENDING = "pending"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    APPROVED = "approved"
+    SENDING = "sending"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+OPEN_STATES = (State.PENDING, State.APPROVED, State.SENDING)
+
+
+class Call(models.Model):
+    """The record of one request by an agent.
+
+    JSON is kept as text, because PostgreSQL's JSON type cannot hold a NUL and an argument may. `read` parses it.
+    """
+
+    id = models.CharField(primary_key=True, max_length=40)  # Ids sort by time.
+    # Agents and workspaces outlive their calls, so no insert need pay to check that.
+    workspace = models.ForeignKey(Workspace, models.CASCADE, "calls", db_index=False, db_constraint=False)
+    agent = models.ForeignKey(Agent, models.CASCADE, "calls", db_index=False, db_constraint=False)
+    version = models.PositiveIntegerField()
+    key_id = models.BigIntegerField(null=True)
+    door = models.CharField(max_length=16)
+    connection = models.CharField(max_length=64)
+    operation = models.CharField(max_length=128)  # Empty for a raw request.
+    access = models.CharField(max_length=8)
+    method = models.CharField(max_length=16)
+    state = models.CharField(max_length=16, choices=State.choices)
+    effect = models.CharField(max_length=16)  # What policy said. Empty if it was never asked.
+    status = models.PositiveSmallIntegerField(null=True)  # The service's.
+    worker = models.CharField(max_length=32)
+    created_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True)
+    duration_ms = models.FloatField(null=True)  # Without any wait for a person.
+
+    fingerprint = models.CharField(max_length=64)  # Equal for the same request. Empty for a plain read.
+    joinable = models.BooleanField()  # Whether asking again may join this call.
+    idempotency_key = models.CharField(max_length=255)
+
+    digest = models.CharField(max_length=64)  # Of what an approver is shown.
+    expires_at = models.DateTimeField(null=True)
+    decided_by = models.CharField(max_length=254)
+    decided_at = models.DateTimeField(null=True, db_default=None)
+    reason = models.TextField(db_default="")
+    settled_by = models.CharField(max_length=254, db_default="")
+
+    # The long columns come last, so that SQLite finds the others without reading past them.
+    rules = models.TextField()
+    url = models.TextField()
+    error = models.TextField()
+    detail = models.TextField()
+    arguments = models.TextField()
+    request = models.TextField()  # With a long body cut short.
+    original_arguments = models.TextField(db_default="")  # The agent's own, where an approver edited them.
+    result = models.TextField()  # Only where it may be asked for again: never for a plain read.
+    held = models.TextField()  # All that is needed to show and send a call that waits, uncut.
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["workspace", "id"], name="call_by_workspace"),
+            models.Index(fields=["agent", "id"], name="call_by_agent"),
+            models.Index(fields=["state", "workspace", "id"], name="call_by_state"),
+            models.Index(fields=["workspace", "connection", "id"], name="call_by_connection"),
+            models.Index(fields=["agent", "expires_at"], condition=Q(state="pending"), name="call_pending"),
+            models.Index(fields=["fingerprint"], condition=Q(joinable=True), name="call_joinable"),
+            models.Index(fields=["fingerprint", "id"], condition=Q(effect="approval"), name="call_held"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["fingerprint"],
+                condition=Q(joinable=True, effect="approval", idempotency_key=""),
+                name="one_approval_for_a_request",
+            ),
+            models.UniqueConstraint(
+                fields=["agent", "idempotency_key"],
+                condition=Q(idempotency_key__gt=""),
+                name="one_call_for_a_key",
+            ),
+        ]
+
+    def read(self, column: str) -> Any:
+        """The value in one of the JSON columns, or None."""
+        return orjson.loads(text) if (text := getattr(self, column)) else None
+
+    def error_json(self) -> dict[str, Any] | None:
+        if error := self.read("error"):
+            del error["http_status"]
+        return error and {**error, "call_id": self.id}
+
+
+class Grant(models.Model):
+    """Lets one operation of one agent version go without waiting, for a while. Policy still decides."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="grants")
+    version = models.PositiveIntegerField()
+    connection = models.CharField(max_length=64)
+    operation = models.CharField(max_length=128)
+    created_by = models.CharField(max_length=254)
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField()
+
+
+class Usage(models.Model):
+    """Calls counted against a limit, in a window that opens with the first of them."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+")
+    connection = models.CharField(max_length=64)  # Empty for the agent's own limit.
+    opened_at = models.DateTimeField()
+    calls = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "connection"], name="one_usage_each")]

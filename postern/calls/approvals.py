@@ -1,0 +1,125 @@
+"""What people decide about calls."""
+
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from postern.calls.models import Call, Grant, State
+from postern.calls.record import dump_error
+from postern.errors import Conflict, Forbidden, Invalid, ServiceFailed
+from postern.runtime import doorbell, events, jobs
+from postern.workspaces import changes
+from postern.workspaces.models import Membership
+
+GRANT_LIFE = timedelta(hours=1)
+MAX_REASON = 2000
+
+
+def pending(workspace_id: int) -> QuerySet[Call]:
+    return Call.objects.filter(workspace_id=workspace_id, state=State.PENDING, expires_at__gt=timezone.now())
+
+
+def approve(
+    call: Call,
+    *,
+    seen_digest: str,
+    actor: Membership,
+    arguments: dict[str, Any] | None = None,
+    for_an_hour: bool = False,
+) -> None:
+    """Approves the call as it was shown, or with edited arguments."""
+    if (arguments is not None or for_an_hour) and not call.operation:
+        raise Invalid("A raw request has no operation or arguments, so it can only be approved as it is.")
+    as_shown = pending(actor.workspace_id).filter(pk=call.pk, digest=seen_digest)
+    edits = {}
+    if arguments is not None and as_shown.exists():
+        # A worker checks an edit, because building the request may take a lookup at the service.
+        edits = jobs.ask("calls.revise", {"call": call.pk, "arguments": arguments})
+    now = timezone.now()
+    with transaction.atomic():
+        if not as_shown.update(state=State.APPROVED, decided_by=actor.user.email, decided_at=now, **edits):
+            raise _closed(call)
+        changes.record(actor, "call.approved", call.pk, edited=bool(edits))
+        if for_an_hour:
+            _grant(call, actor)
+        # If the broker is down the decision stands, and the sweep rings again.
+        transaction.on_commit(partial(doorbell.ring, "calls.send_approved", call.pk))
+
+
+@transaction.atomic
+def deny(call: Call, *, reason: str, actor: Membership) -> None:
+    if len(reason := reason.strip()) > MAX_REASON:
+        raise Invalid(f"A reason has at most {MAX_REASON:,} characters.", field="reason")
+    why = f"Their reason: {reason}" if reason else "They gave no reason."
+    error = Forbidden(
+        f"A person denied this call, so nothing was sent. {why}", code="rejected", reason=reason
+    )
+    now = timezone.now()
+    still_open = pending(actor.workspace_id).filter(pk=call.pk)
+    if not still_open.update(
+        state=State.REJECTED,
+        decided_by=actor.user.email,
+        decided_at=now,
+        finished_at=now,
+        reason=reason,
+        error=dump_error(error),
+    ):
+        raise _closed(call)
+    changes.record(actor, "call.denied", call.pk, reason=reason)
+    events.announce("call", call.pk)
+
+
+@transaction.atomic
+def settle(call: Call, *, arrived: bool, actor: Membership) -> None:
+    """Records what a person found at the service about a call whose outcome was unknown."""
+    error = ServiceFailed("A person checked, and found that this write did not arrive. It may be sent again.")
+    unknown = Call.objects.filter(pk=call.pk, workspace_id=actor.workspace_id, state=State.UNKNOWN)
+    if not unknown.update(
+        state=State.SUCCEEDED if arrived else State.FAILED,
+        settled_by=actor.user.email,
+        finished_at=timezone.now(),
+        joinable=arrived and call.effect == "approval",
+        error="" if arrived else dump_error(error),
+    ):
+        raise Conflict("This call's outcome is already known, so there is nothing to settle.")
+    changes.record(actor, "call.settled", call.pk, arrived=arrived)
+
+
+@transaction.atomic
+def revoke_grant(grant: Grant, *, actor: Membership) -> None:
+    now = timezone.now()
+    if Grant.objects.filter(pk=grant.pk, expires_at__gt=now).update(expires_at=now):
+        changes.record(
+            actor, "grant.revoked", f"{grant.connection}.{grant.operation}", agent=grant.agent.name
+        )
+
+
+def _grant(call: Call, actor: Membership) -> None:
+    Grant.objects.create(
+        agent_id=call.agent_id,
+        version=call.version,
+        connection=call.connection,
+        operation=call.operation,
+        created_by=actor.user.email,
+        expires_at=timezone.now() + GRANT_LIFE,
+    )
+    changes.record(actor, "grant.created", f"{call.connection}.{call.operation}", agent=call.agent.name)
+
+
+def _closed(call: Call) -> Conflict:
+    call.refresh_from_db(fields=["state", "decided_by", "expires_at"])
+    if call.decided_by:
+        verb = "denied" if call.state == State.REJECTED else "approved"
+        return Conflict(f"{call.decided_by} has already {verb} this call.", code="already_decided")
+    if call.expires_at and call.expires_at <= timezone.now():
+        return Conflict("This call has expired, and was not sent. The agent can ask again.", code="expired")
+    if call.state == State.PENDING:
+        return Conflict(
+            "The digest is not this call's, so it was not approved. Read the call again.",
+            code="digest_mismatch",
+        )
+    return Conflict(f"This call is not waiting for approval: it is {call.state}.", code="already_decided")

@@ -1,0 +1,116 @@
+"""Sends an approved call, once, if it is still what was approved and is still permitted."""
+
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from postern.agents import live
+from postern.agents.live import LiveAgent
+from postern.agents.models import AgentKey
+from postern.calls import path, recorder, waiting
+from postern.calls.call import Ask
+from postern.calls.kinds.base import Prepared
+from postern.calls.models import Call, State
+from postern.calls.preparing import prepare
+from postern.calls.record import Record, dump, dump_arguments
+from postern.errors import Denied, PosternError, Unavailable
+from postern.oauth import tokens
+from postern.runtime import jobs, lease, loop
+
+# How long an approval outlasts an outage of something of Postern's own, such as a secret store.
+PATIENCE = timedelta(minutes=15)
+
+
+async def send(call_id: str) -> None:
+    if call_id in recorder.in_flight:
+        return
+    recorder.in_flight.add(call_id)
+    try:
+        await _send(call_id)
+    finally:
+        if call_id not in recorder.unwritten:
+            recorder.in_flight.discard(call_id)
+        waiting.wake(call_id)
+
+
+async def _send(call_id: str) -> None:
+    approved = Call.objects.filter(pk=call_id, state=State.APPROVED)
+    if not (call := await loop.blocking(approved.select_related("agent").first)):
+        return
+    record = await _record_of(call)
+    try:
+        prepared = await _as_approved(call, record)
+    except PosternError as error:
+        if (
+            isinstance(error, Unavailable)
+            and timezone.now() - (call.decided_at or call.created_at) < PATIENCE
+        ):
+            return  # The sweep rings again.
+        record.fail(error, "failed" if error.status >= 500 else "denied")
+    record.effect = "approval"  # Whatever policy says now, this call needed one.
+    # The claim is committed before anything is sent, and only one worker can win it.
+    if not await loop.blocking(lambda: approved.update(state=State.SENDING, worker=lease.WORKER_ID)):
+        return
+    with suppress(PosternError):
+        await (recorder.finish(record) if record.error else path.carry_out(prepared, record, None, False))
+
+
+async def _record_of(call: Call) -> Record:
+    return Record(
+        await _agent_as_stored(call),
+        call.key_id,
+        call.door,
+        call.connection,
+        call.operation,
+        id=call.id,
+        fingerprint=call.fingerprint,
+    )
+
+
+async def _agent_as_stored(call: Call) -> LiveAgent:
+    """An approval can overtake the news of a change that was saved just before it."""
+    agent = await live.by_id(call.agent_id)
+    if agent and (agent.version, agent.paused) == (call.agent.latest, call.agent.paused):
+        return agent
+    return await loop.blocking(live.build, call.agent)
+
+
+async def _as_approved(call: Call, record: Record) -> Prepared:
+    revoked = AgentKey.objects.filter(pk=call.key_id or 0).exclude(revoked_at=None)
+    if call.agent.deleted_at or await loop.blocking(revoked.exists):
+        raise Denied(
+            "The agent, or the key that made this call, was revoked while it waited. Nothing was sent."
+        )
+    held = call.read("held")
+    prepared = await prepare(Ask.from_json(held["ask"]), record, held["lookups"])
+    path.judge(prepared, record)
+    if prepared.digest() != call.digest:
+        raise Denied(
+            "The connection changed while this call waited, so it is no longer what was approved. Nothing "
+            "was sent. Ask again."
+        )
+    await tokens.authorization(prepared.connection)
+    return prepared
+
+
+@jobs.handler("calls.revise")
+async def revise(args: dict[str, Any]) -> dict[str, str]:
+    """Checks an approver's edit against the schema and policy. Returns the columns that it changes."""
+    call = await loop.blocking(Call.objects.select_related("agent").filter(pk=args["call"]).get)
+    asked = call.read("held")["ask"]["arguments"]
+    if dump(args["arguments"]) == dump(asked):
+        return {}
+    record = await _record_of(call)
+    prepared = await prepare(Ask(call.connection, call.operation, args["arguments"]), record)
+    path.judge(prepared, record)
+    return {
+        "original_arguments": dump(asked),
+        "arguments": dump_arguments(args["arguments"]),
+        "url": record.url,
+        "request": dump(prepared.shown()),
+        "rules": dump(record.rules),
+        "held": dump(prepared.held()),
+        "digest": prepared.digest(),
+    }

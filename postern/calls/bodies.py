@@ -1,0 +1,35 @@
+"""Requests and replies as JSON, for the record and for the doors that speak it."""
+
+from base64 import b64decode, b64encode
+from typing import Any
+
+from multidict import CIMultiDict
+
+from postern.connections.request import Reply, Request
+
+PREVIEW_BYTES = 64 * 1024
+
+
+def _body(body: bytes) -> dict[str, Any]:
+    try:
+        return {"body": body.decode()}
+    except UnicodeDecodeError:
+        return {"body_base64": b64encode(body).decode()}
+
+
+def request_json(request: Request, *, whole: bool = False) -> dict[str, Any]:
+    shown = {"method": request.method, "url": request.url, "headers": request.headers}
+    if whole or len(request.body) <= PREVIEW_BYTES:
+        return shown | _body(request.body)
+    start = request.body[:PREVIEW_BYTES].decode(errors="replace")
+    return shown | {"body": start, "body_truncated": True, "body_bytes": len(request.body)}
+
+
+def reply_json(reply: Reply) -> dict[str, Any]:
+    headers = {name.lower(): ", ".join(reply.headers.getall(name)) for name in reply.headers}
+    return {"status": reply.status, "headers": headers} | _body(reply.body)
+
+
+def reply_from_json(value: dict[str, Any]) -> Reply:
+    body = value["body"].encode() if "body" in value else b64decode(value["body_base64"])
+    return Reply(value["status"], CIMultiDict(value["headers"]), body)

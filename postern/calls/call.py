@@ -1,0 +1,70 @@
+"""What a door hands to the path of a call, and what it gets back."""
+
+import hashlib
+from base64 import b64decode, b64encode
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from postern import jsontext
+from postern.agents.live import LiveAgent
+
+Progress = Callable[[dict[str, Any]], Awaitable[None]]
+
+
+@dataclass(slots=True)
+class Caller:
+    agent: LiveAgent
+    key_id: int | None
+    door: str
+    wait: float = 0  # How long to hold a call that waits for a person, in seconds.
+    idempotency_key: str = ""
+    progress: Progress | None = None
+
+
+@dataclass(slots=True)
+class RawAsk:
+    method: str
+    path: str
+    query: str
+    headers: dict[str, str]
+    body: bytes
+
+
+@dataclass(slots=True)
+class Ask:
+    """What an agent asked for: an operation with its arguments, or a raw request."""
+
+    connection: str
+    operation: str = ""
+    arguments: dict[str, Any] | None = None
+    raw: RawAsk | None = None
+
+    def fingerprint(self, agent_id: int) -> str:
+        """Equal for the same request, through whichever door it came."""
+        raw = self.raw
+        what = [raw.method, raw.path, raw.query] if raw else [self.operation, self.arguments]
+        text = jsontext.canonical([agent_id, self.connection, what])
+        return hashlib.sha256(text + raw.body if raw else text).hexdigest()
+
+    def as_json(self) -> dict[str, Any]:
+        raw = self.raw and asdict(self.raw) | {"body": b64encode(self.raw.body).decode()}
+        return {
+            "connection": self.connection,
+            "operation": self.operation,
+            "arguments": self.arguments,
+            "raw": raw,
+        }
+
+    @classmethod
+    def from_json(cls, value: dict[str, Any]) -> Self:
+        raw = value["raw"] and RawAsk(**value["raw"] | {"body": b64decode(value["raw"]["body"])})
+        return cls(**value | {"raw": raw})
+
+
+@dataclass(slots=True)
+class Answer:
+    call_id: str
+    result: Any
+    notice: str = ""  # Says that this is a replay, or that an approver edited the call.
+    replay: bool = False

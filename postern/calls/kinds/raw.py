@@ -1,0 +1,97 @@
+"""A raw HTTP request, whose reply passes through."""
+
+from collections.abc import AsyncGenerator
+from typing import Any
+
+from postern.agents.policy import Decision, Policy
+from postern.calls import recorder, sending
+from postern.calls.bodies import reply_json
+from postern.calls.call import Ask, Progress, RawAsk
+from postern.calls.kinds.base import Prepared
+from postern.calls.record import Record
+from postern.connections.connection import Connection
+from postern.connections.request import Reply, StreamedReply
+from postern.errors import PosternError, ServiceFailed
+
+# A reply up to this size is read before it is passed on, so that the record can say if it reports an error.
+SMALL_REPLY = 64 * 1024
+_HEADERS_KEPT_BACK = ("set-cookie", "set-cookie2", "www-authenticate", "proxy-authenticate")
+
+
+class RawCall(Prepared):
+    __slots__ = ()
+
+    def __init__(self, ask: Ask, connection: Connection, raw: RawAsk) -> None:
+        request = connection.raw(raw.method, raw.path, raw.query, raw.headers, raw.body)
+        raw.headers = request.headers  # Only what will be sent is stored.
+        super().__init__(ask, connection, [request], request.access)
+
+    def decide(self, policy: Policy) -> Decision:
+        return policy.decide_http(self.ask.connection, self.requests[0], None, None)
+
+    @property
+    def name(self) -> str:
+        return f"{self.requests[0].method} {self.requests[0].path[:200]} on '{self.ask.connection}'"
+
+    def advice(self) -> str:
+        if operation := self.connection.operation_for(self.requests[0]):
+            return (
+                "Policy cannot see the arguments of a raw request, so try the operation "
+                f"{self.ask.connection}.{operation}. {super().advice()}"
+            )
+        return super().advice()
+
+    def stored(self, result: Any) -> Any:
+        return reply_json(result) if isinstance(result, Reply) else None
+
+    async def carry_out(self, record: Record, progress: Progress | None, *, may_stream: bool) -> Any:
+        reply: Reply | StreamedReply
+        if may_stream:
+            reply = await self._stream(record)
+        else:
+            reply = await sending.send(self.connection, record, self.requests[0])
+        for name in _HEADERS_KEPT_BACK:
+            reply.headers.popall(name, None)
+        if isinstance(reply, Reply) and not 300 <= reply.status < 400:
+            if failure := self.connection.failure(reply):
+                record.fail(failure)
+        elif reply.status >= 400:
+            record.fail(ServiceFailed(f"The service answered {reply.status}."))
+        return reply
+
+    async def _stream(self, record: Record) -> Reply | StreamedReply:
+        reply = await sending.stream(self.connection, record, self.requests[0])
+        head = b""
+        if self._is_worth_reading(reply):
+            try:
+                async for chunk in reply.chunks:
+                    if len(head := head + chunk) > SMALL_REPLY:
+                        break
+                else:
+                    reply.close()
+                    return Reply(reply.status, reply.headers, head)
+            except BaseException:
+                reply.close()
+                raise
+        return StreamedReply(reply.status, reply.headers, _watched(head, reply, record), reply.close)
+
+    def _is_worth_reading(self, reply: StreamedReply) -> bool:
+        """Anything else may be a live stream, whose first bytes must not wait for the rest."""
+        content_type = reply.headers.get("content-type", "")
+        return content_type.startswith("application/json") and (
+            self.connection.connector is not None or "content-length" in reply.headers
+        )
+
+
+async def _watched(head: bytes, reply: StreamedReply, record: Record) -> AsyncGenerator[bytes, None]:
+    """Corrects the record if the reply breaks off. A write that the service accepted stays accepted."""
+    if head:
+        yield head
+    try:
+        async for chunk in reply.chunks:
+            yield chunk
+    except PosternError as error:
+        if record.access == "read":
+            record.fail(error)
+            await recorder.finish(record)
+        raise

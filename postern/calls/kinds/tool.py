@@ -1,0 +1,51 @@
+"""A tool of an MCP server."""
+
+from typing import Any
+
+from postern import jsontext
+from postern.agents.policy import Decision, Policy
+from postern.calls.call import Ask, Progress
+from postern.calls.kinds.base import Prepared
+from postern.calls.record import Record
+from postern.connections.connection import Connection
+from postern.connections.mcp import client
+from postern.connections.mcp.tools import ServerTool
+from postern.connections.request import Request
+from postern.errors import ServiceFailed
+from postern.oauth import tokens
+
+
+class ToolCall(Prepared):
+    __slots__ = ("arguments", "tool")
+
+    def __init__(self, ask: Ask, connection: Connection, tool: ServerTool) -> None:
+        super().__init__(ask, connection, [], tool.access)
+        self.tool = tool
+        self.arguments = ask.arguments or {}
+        tool.validate(self.arguments)
+
+    def decide(self, policy: Policy) -> Decision:
+        return policy.decide_tool(self.ask.connection, self.tool.name, self.access, self.arguments)
+
+    def sent(self) -> list[Request]:
+        body = jsontext.canonical({"name": self.tool.name, "arguments": self.arguments})
+        return [Request("tools/call", self.connection.url, self.connection.host, "", body=body)]
+
+    def target(self) -> tuple[str, str]:
+        return "tools/call", self.connection.url
+
+    def meaning(self) -> Any:
+        return self.tool.definition
+
+    async def carry_out(self, record: Record, progress: Progress | None, *, may_stream: bool) -> Any:
+        authorization = await tokens.authorization(self.connection)
+        result = await client.call_tool(self.connection, authorization, self.tool, self.arguments, progress)
+        if result.get("isError"):
+            record.fail(ServiceFailed(f"The tool reported an error: {_text(result)}", code="tool_error"))
+        return result
+
+
+def _text(result: dict[str, Any]) -> str:
+    blocks = result.get("content")
+    texts = [block.get("text") for block in blocks if isinstance(block, dict)] if type(blocks) is list else []
+    return " ".join(text for text in texts if isinstance(text, str))[:500]

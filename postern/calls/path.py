@@ -1,0 +1,157 @@
+"""The one path of every call: prepare, decide, wait for a person, record, send, record, answer."""
+
+import logging
+from contextlib import suppress
+from typing import Any
+
+from postern.calls import raw_operation, recorder, waiting
+from postern.calls.bodies import reply_from_json
+from postern.calls.call import Answer, Ask, Caller, Progress, RawAsk
+from postern.calls.kinds.base import Prepared
+from postern.calls.limits import applying
+from postern.calls.preparing import prepare
+from postern.calls.record import Record
+from postern.connections.request import StreamedReply
+from postern.errors import Denied, OutcomeUnknown, PosternError, Unavailable
+
+logger = logging.getLogger(__name__)
+
+
+async def call_operation(
+    caller: Caller, connection: str, operation: str, arguments: dict[str, Any]
+) -> Answer:
+    ask = Ask(connection, operation, arguments)
+    if operation != raw_operation.NAME or not _takes_raw(caller, connection):
+        return await call(caller, ask)
+    try:
+        raw = raw_operation.from_arguments(arguments)
+    except PosternError as error:
+        raise await refuse(caller, ask, error) from None
+    answer = await call(caller, Ask(connection, raw=raw))
+    answer.result = raw_operation.to_result(answer.result, answer.call_id)
+    return answer
+
+
+async def call_raw(caller: Caller, connection: str, raw: RawAsk) -> Answer:
+    """The answer's result is a Reply or a StreamedReply."""
+    return await call(caller, Ask(connection, raw=raw), may_stream=True)
+
+
+async def call(caller: Caller, ask: Ask, *, may_stream: bool = False) -> Answer:
+    if recorder.unwritten:
+        await recorder.catch_up()
+    record = _open_record(caller, ask)
+    try:
+        prepared = await prepare(ask, record)
+        judge(prepared, record)
+    except PosternError as error:
+        record.fail(error, "failed" if error.status >= 500 else "denied")
+        record.idempotency_key = ""
+        await recorder.finish(record)
+        raise
+    if record.access == "write" or record.asked_for_again:
+        record.fingerprint = ask.fingerprint(caller.agent.id)
+    if record.effect == "approval":
+        record.held, record.digest = prepared.held(), prepared.digest()
+    if record.fingerprint or applying(caller.agent, ask.connection):
+        admission = await recorder.admit(record)
+        record = admission.record
+        if record.error:
+            raise record.error
+        if admission.joined or record.state == "pending":
+            return await _stored_answer(caller, ask, admission.joined or record.id, bool(admission.joined))
+    result = await carry_out(prepared, record, caller.progress, may_stream and not record.asked_for_again)
+    return Answer(record.id, result)
+
+
+async def refuse(caller: Caller, ask: Ask, error: PosternError) -> PosternError:
+    """Records a request that a door could not translate, and returns the error to raise."""
+    record = _open_record(caller, ask)
+    record.fail(error, "denied")
+    record.idempotency_key = ""
+    await recorder.finish(record)
+    return error
+
+
+def judge(prepared: Prepared, record: Record) -> None:
+    """Notes the request and policy's decision in the record. Raises if it is denied."""
+    record.access = prepared.access
+    record.method, record.url = prepared.target()
+    if prepared.lookups:
+        record.detail = {"lookups": prepared.lookups}
+    decision = prepared.decide(record.agent.policy)
+    record.effect, record.rules = decision.effect, decision.rules
+    if (
+        prepared.access == "write"
+        or decision.effect == "approval"
+        or (prepared.ask.raw and prepared.ask.raw.body)
+    ):
+        record.request = prepared.shown()
+    if decision.effect == "deny":
+        raise prepared.denial(decision)
+
+
+async def carry_out(prepared: Prepared, record: Record, progress: Progress | None, may_stream: bool) -> Any:
+    """Sends a call that may go, and records its outcome before giving it up."""
+    result = raised = None
+    try:
+        result = await prepared.carry_out(record, progress, may_stream=may_stream)
+        if record.fingerprint:
+            record.result = prepared.stored(result)
+        if not record.error:
+            record.finish("succeeded")
+    except PosternError as error:
+        record.fail(raised := error, "denied" if isinstance(error, Denied) else "failed")
+    except Exception:
+        logger.exception("Call %s met a fault in Postern", record.id)
+        record.fail(raised := _fault(record))
+    if record.access == "write":
+        # The write has its record already. An error now would invite the agent to send it again.
+        with suppress(Unavailable):
+            await recorder.finish(record)
+    else:
+        try:
+            await recorder.finish(record)
+        except Unavailable:
+            if isinstance(result, StreamedReply):
+                result.close()
+            raise
+    if raised:
+        raise raised
+    return result
+
+
+def _takes_raw(caller: Caller, name: str) -> bool:
+    connection = caller.agent.connections.get(name)
+    return connection is not None and raw_operation.is_offered(connection)
+
+
+def _open_record(caller: Caller, ask: Ask) -> Record:
+    record = Record(
+        caller.agent,
+        caller.key_id,
+        caller.door,
+        ask.connection,
+        ask.operation,
+        ask.arguments,
+        caller.idempotency_key,
+    )
+    if raw := ask.raw:
+        record.method, record.url = raw.method, f"{raw.path}?{raw.query}" if raw.query else raw.path
+    return record
+
+
+async def _stored_answer(caller: Caller, ask: Ask, call_id: str, joined: bool) -> Answer:
+    answer = await waiting.answer(caller, call_id, joined=joined)
+    if ask.raw:
+        answer.result = reply_from_json(answer.result)
+    return answer
+
+
+def _fault(record: Record) -> PosternError:
+    if record.access == "write":
+        return OutcomeUnknown(
+            "Postern met a fault of its own while sending this write, so it may have arrived. It will not be "
+            "sent again. Ask a person to check and settle it."
+        )
+    return PosternError("Postern met a fault of its own. Its log has the cause, under this call's id.")

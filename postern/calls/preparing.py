@@ -1,0 +1,58 @@
+"""Turns what an agent asked for into the exact requests that would be sent."""
+
+from functools import partial
+from typing import Any
+
+from postern.agents.live import LiveAgent
+from postern.calls import sending
+from postern.calls.call import Ask
+from postern.calls.kinds.base import Prepared
+from postern.calls.kinds.operation import OperationCall
+from postern.calls.kinds.raw import RawCall
+from postern.calls.kinds.tool import ToolCall
+from postern.calls.record import Record
+from postern.connections.connection import Connection
+from postern.connections.mcp import tools
+from postern.connections.request import Reply, Request
+from postern.errors import Denied, Invalid, NotFound, nearest
+from postern.oauth import tokens
+
+
+def connection_of(agent: LiveAgent, name: str) -> Connection:
+    if connection := agent.connections.get(name):
+        return connection
+    raise NotFound(
+        f"This agent has no connection named '{name[:64]}'. Nothing was sent. "
+        + nearest(name, agent.connections),
+        code="unknown_tool",
+    )
+
+
+async def prepare(ask: Ask, record: Record, lookups: dict[str, Any] | None = None) -> Prepared:
+    """Sends nothing but an operation's lookups, and none whose results are given."""
+    if record.agent.paused:
+        raise Denied("This agent is paused. Nothing was sent. A workspace editor can resume it.", paused=True)
+    connection = connection_of(record.agent, ask.connection)
+    if ask.raw:
+        if connection.kind != "http":
+            raise Invalid(f"'{connection.name}' takes no raw HTTP requests. Nothing was sent. Use its tools.")
+        return RawCall(ask, connection, ask.raw)
+    if connection.kind == "mcp":
+        tool = await tools.find(connection, await tokens.authorization(connection), ask.operation)
+        return ToolCall(ask, connection, tool)
+    look_up = partial(_look_up, connection, record)
+    return OperationCall(
+        ask, connection, await connection.plan(ask.operation, ask.arguments or {}, look_up, lookups)
+    )
+
+
+async def _look_up(connection: Connection, record: Record, request: Request) -> Reply:
+    """A lookup comes before the decision, but not for an operation that policy could never allow."""
+    access = connection.operations[record.operation].access
+    if record.agent.policy.outlook(connection, record.operation, access).effect == "deny":
+        record.effect = "deny"
+        raise Denied(
+            f"{connection.name}.{record.operation} is denied: no policy permits it. Nothing was sent. "
+            "A workspace editor can change this agent's access."
+        )
+    return await sending.send(connection, record, request)

@@ -1,0 +1,74 @@
+"""Raw HTTP as an operation named `request`, for the doors that take arguments."""
+
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import jsonschema_rs
+import orjson
+
+from postern.calls.bodies import reply_json
+from postern.calls.call import RawAsk
+from postern.connections.connection import Connection
+from postern.connections.request import Reply
+from postern.errors import Invalid, ServiceFailed
+
+NAME = "request"
+SCHEMA: dict[str, Any] = {
+    "type": "object",
+    "properties": {
+        "method": {"type": "string", "description": "GET (the default), POST, PUT, PATCH, DELETE or HEAD."},
+        "path": {"type": "string", "description": "Appended to the base address. It may end in a query."},
+        "query": {"type": "object", "description": "Query parameters. A list repeats its parameter."},
+        "headers": {"type": "object", "additionalProperties": {"type": "string"}},
+        "body": {"description": "An object or a list is sent as JSON, and a string as it is."},
+    },
+    "required": ["path"],
+    "additionalProperties": False,
+}
+_validator = jsonschema_rs.validator_for(SCHEMA)
+_USEFUL_HEADERS = ("content-type", "link", "location", "etag", "retry-after")
+_URL_SIGNS = "%/?#\\:@!$&'()*+,;=[]"
+
+
+def from_arguments(arguments: dict[str, Any]) -> RawAsk:
+    if error := next(_validator.iter_errors(arguments), None):
+        where = ".".join(map(str, error.instance_path)) or "arguments"
+        raise Invalid(f"{where}: {error.message[:200]}. Nothing was sent.", code="invalid_arguments")
+    path, _, query = quote(arguments["path"], safe=_URL_SIGNS).partition("?")
+    pairs = [
+        (name, value if isinstance(value, str) else orjson.dumps(value).decode())
+        for name, values in arguments.get("query", {}).items()
+        for value in (values if isinstance(values, list) else [values])
+        if value is not None
+    ]
+    headers = {name.lower(): value for name, value in arguments.get("headers", {}).items()}
+    body = arguments.get("body")
+    if body is not None and not isinstance(body, str):
+        headers.setdefault("content-type", "application/json; charset=utf-8")
+        body = orjson.dumps(body, option=orjson.OPT_SORT_KEYS).decode()
+    return RawAsk(
+        arguments.get("method", "GET").upper(),
+        path if path.startswith("/") or not path else f"/{path}",
+        "&".join(filter(None, [query, urlencode(pairs)])),
+        headers,
+        (body or "").encode(),
+    )
+
+
+def to_result(reply: Reply, call_id: str) -> dict[str, Any]:
+    """The reply as a model can use it. One with an error status is a failure."""
+    result = reply_json(reply)
+    result["headers"] = {name: reply.headers[name] for name in _USEFUL_HEADERS if name in reply.headers}
+    if reply.status >= 400:
+        said = reply.body[:2000].decode(errors="replace")
+        message = f"The service answered {reply.status}: {said}"
+        raise ServiceFailed(message, service_status=reply.status, call_id=call_id)
+    if "json" in reply.headers.get("content-type", ""):
+        with suppress(orjson.JSONDecodeError):
+            result["body"] = orjson.loads(reply.body)
+    return result
+
+
+def is_offered(connection: Connection) -> bool:
+    return connection.kind == "http" and bool(connection.url) and NAME not in connection.operations

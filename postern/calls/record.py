@@ -1,0 +1,154 @@
+"""A call's record while a worker holds it in memory."""
+
+import os
+import re
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from postern.agents.live import LiveAgent
+from postern.calls.bodies import PREVIEW_BYTES
+from postern.calls.models import APPROVAL_LIFE
+from postern.errors import OutcomeUnknown, PosternError
+from postern.runtime import lease
+
+MAX_URL = 8192
+_AGENT_KEY = re.compile(r"pst_[0-9a-f]{48}")
+
+COLUMNS = (
+    *("id", "workspace_id", "agent_id", "version", "key_id", "door", "connection", "operation", "access"),
+    *("method", "url", "arguments", "request", "worker", "created_at", "fingerprint", "idempotency_key"),
+    *("digest", "expires_at", "decided_by", "held", "effect", "rules"),
+    *("state", "status", "error", "result", "detail", "joinable", "finished_at", "duration_ms"),
+)
+OUTCOME_COLUMNS = COLUMNS[COLUMNS.index("state") :]
+
+
+def first_id_at(moment: datetime) -> str:
+    """Sorts before the id of every call made from that moment on."""
+    return f"call_{max(0, int(moment.timestamp() * 1e6)):014x}"
+
+
+def dump(value: Any) -> str:
+    return "" if value is None else orjson.dumps(value).decode()
+
+
+def dump_arguments(arguments: Any) -> str:
+    """Long arguments are left out: the request beside them shows how they begin."""
+    text = dump(arguments)
+    return _storable(text) if len(text) <= PREVIEW_BYTES else ""
+
+
+def dump_error(error: PosternError) -> str:
+    return _storable(dump(error.as_json() | {"http_status": error.status}))
+
+
+def _storable(text: str) -> str:
+    """Without what PostgreSQL cannot store, and without a key that an agent put in the wrong place."""
+    if "pst_" in text:
+        text = _AGENT_KEY.sub("[redacted]", text)
+    return text.replace("\0", "\N{REPLACEMENT CHARACTER}")
+
+
+@lru_cache(maxsize=64)
+def _second(second: int) -> str:
+    return datetime.fromtimestamp(second, UTC).strftime("%Y-%m-%d %H:%M:%S")
+
+
+def _timestamp(moment: float) -> str:
+    """As Django writes one. Both databases read it as UTC."""
+    return f"{_second(int(moment))}.{int(moment % 1 * 1e6):06}"
+
+
+@dataclass(slots=True)
+class Record:
+    agent: LiveAgent
+    key_id: int | None
+    door: str
+    connection: str
+    operation: str
+    arguments: Any = None
+    idempotency_key: str = ""
+    id: str = ""
+    started: float = field(default_factory=time.time)
+    access: str = ""
+    method: str = ""
+    url: str = ""
+    request: dict[str, Any] | None = None
+    effect: str = ""
+    rules: tuple[str, ...] = ()
+    fingerprint: str = ""
+    digest: str = ""
+    decided_by: str = ""
+    held: dict[str, Any] | None = None
+    state: str = "sending"
+    status: int | None = None
+    error: PosternError | None = None
+    result: Any = None
+    detail: dict[str, Any] | None = None
+    finished: float | None = None
+
+    def __post_init__(self) -> None:
+        self.id = self.id or f"call_{int(self.started * 1e6):014x}{os.urandom(6).hex()}"
+
+    @property
+    def asked_for_again(self) -> bool:
+        """Whether another request, on any worker, may be waiting for this call's outcome."""
+        return self.effect == "approval" or bool(self.idempotency_key)
+
+    @property
+    def joinable(self) -> bool:
+        if self.state == "succeeded":
+            return self.effect == "approval"
+        return bool(self.fingerprint) and self.state in ("pending", "sending", "unknown")
+
+    def finish(self, state: str) -> None:
+        self.state = state
+        self.finished = time.time()
+        self.held = None
+
+    def fail(self, error: PosternError, state: str = "failed") -> None:
+        error.details["call_id"] = self.id
+        self.error = error
+        self.finish("unknown" if isinstance(error, OutcomeUnknown) else state)
+
+    def row(self) -> tuple[Any, ...]:
+        """The values of COLUMNS."""
+        agent, finished = self.agent, self.finished
+        return (
+            self.id,
+            agent.workspace_id,
+            agent.id,
+            agent.version,
+            self.key_id,
+            self.door,
+            _storable(self.connection)[:64],
+            _storable(self.operation)[:128],
+            self.access,
+            _storable(self.method)[:16],
+            _storable(self.url)[:MAX_URL],
+            dump_arguments(self.arguments),
+            _storable(dump(self.request)) if self.request else "",
+            lease.WORKER_ID,
+            _timestamp(self.started),
+            self.fingerprint,
+            self.idempotency_key,
+            self.digest,
+            _timestamp(self.started + APPROVAL_LIFE.total_seconds()) if self.held else None,
+            self.decided_by,
+            dump(self.held),
+            self.effect,
+            dump(self.rules),
+            self.state,
+            self.status,
+            dump_error(self.error) if self.error else "",
+            dump(self.result),
+            dump(self.detail),
+            self.joinable,
+            finished and _timestamp(finished),
+            finished and round((finished - self.started) * 1000, 2),
+        )

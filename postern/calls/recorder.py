@@ -1,0 +1,107 @@
+"""Keeps the record. Calls that end at about the same time share one commit."""
+
+import asyncio
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+from postern.calls import ledger
+from postern.calls.admission import Admission
+from postern.calls.record import Record
+from postern.errors import Unavailable
+from postern.runtime import loop
+
+logger = logging.getLogger(__name__)
+
+# The ids of calls that this worker may have marked as sending, until their outcomes are stored.
+in_flight: set[str] = set()
+# Outcomes that the database has refused so far.
+unwritten: dict[str, Record] = {}
+
+_queue: list[tuple[Record | Admission, asyncio.Future[Any]]] = []
+_thread = ThreadPoolExecutor(1, thread_name_prefix="recorder")
+_writer: asyncio.Task[None] | None = None
+_catching_up: asyncio.Future[Any] | None = None
+
+
+async def admit(record: Record) -> Admission:
+    """Durably records a call before it is sent or held, unless it joins an earlier one."""
+    in_flight.add(record.id)
+    sending = False
+    try:
+        admission: Admission = await _submit(Admission(record))
+        pause = 0.001
+        while admission.doubts and not admission.joined:
+            await asyncio.sleep(pause := min(pause * 2, 0.25))
+            admission = await _submit(admission)
+        sending = admission.is_new and admission.record.state == "sending"
+        return admission
+    finally:
+        if not sending:
+            in_flight.discard(record.id)
+
+
+def finish(record: Record) -> asyncio.Future[Any]:
+    """Records an outcome. If that fails, it raises, and the outcome is kept to be stored later."""
+    return _submit(record)
+
+
+async def catch_up() -> None:
+    """Stores the outcomes that the database refused, or raises. Callers share one attempt."""
+    global _catching_up
+    if _catching_up is None or _catching_up.done():
+        _catching_up = asyncio.gather(*map(finish, unwritten.values()), return_exceptions=True)
+    await asyncio.shield(_catching_up)
+    if unwritten:
+        raise _unavailable()
+
+
+@loop.service
+async def _keep_catching_up() -> None:
+    while True:
+        await asyncio.sleep(1)
+        with suppress(Unavailable):
+            await catch_up()
+
+
+def _unavailable() -> Unavailable:
+    return Unavailable(
+        "Postern cannot write its record, so it refuses calls. No write was sent. Try again shortly, and "
+        "ask whoever runs Postern to check its database.",
+        code="record_unavailable",
+    )
+
+
+def _submit(item: Record | Admission) -> asyncio.Future[Any]:
+    global _writer
+    future = asyncio.get_running_loop().create_future()
+    _queue.append((item, future))
+    if _writer is None or _writer.done():
+        _writer = loop.spawn(_write_queue())
+    return future
+
+
+async def _write_queue() -> None:
+    while batch := _queue[: ledger.MAX_BATCH]:
+        del _queue[: ledger.MAX_BATCH]
+        outcomes = [item for item, _ in batch if isinstance(item, Record)]
+        admissions = [item for item, _ in batch if isinstance(item, Admission)]
+        try:
+            running = asyncio.get_running_loop()
+            decided = iter(await running.run_in_executor(_thread, ledger.write, outcomes, admissions))
+        except Exception as error:
+            # A database's message can quote the row.
+            logger.error("The record cannot be written (%s). Calls are refused.", type(error).__name__)
+            unwritten.update((record.id, record) for record in outcomes)
+            for _, future in batch:
+                if not future.done():
+                    future.set_exception(_unavailable())
+            continue
+        for item, future in batch:
+            if isinstance(item, Record):
+                in_flight.discard(item.id)
+                unwritten.pop(item.id, None)
+            result = None if isinstance(item, Record) else next(decided)
+            if not future.done():
+                future.set_result(result)

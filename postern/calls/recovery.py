@@ -1,0 +1,63 @@
+"""Sweeps that bring every call to a final state, whatever was lost on the way."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from postern.calls import recorder
+from postern.calls.models import Call, State
+from postern.calls.record import dump_error
+from postern.errors import Forbidden, OutcomeUnknown, PosternError, ServiceFailed
+from postern.runtime import doorbell, events, lease, sweeps
+
+RING_AGAIN_AFTER = timedelta(seconds=2)
+BATCH = 200
+
+
+@sweeps.every(2)
+def ring_for_approved_calls() -> None:
+    late = Call.objects.filter(state=State.APPROVED, decided_at__lt=timezone.now() - RING_AGAIN_AFTER)
+    # At random, so that calls which cannot go yet do not keep the others back.
+    for call_id in late.order_by("?").values_list("pk", flat=True)[:BATCH]:
+        doorbell.ring("calls.send_approved", call_id)
+
+
+@sweeps.every(5)
+def expire_approvals() -> None:
+    error = Forbidden(
+        "Nobody approved this call within 24 hours, so nothing was sent. Ask again if it is still needed.",
+        code="expired",
+    )
+    overdue = Call.objects.filter(state=State.PENDING, expires_at__lte=timezone.now())
+    for call_id in list(overdue.values_list("pk", flat=True)[:BATCH]):
+        _close(overdue, call_id, error, state=State.EXPIRED, joinable=False)
+
+
+@sweeps.every(2)
+def close_abandoned_calls() -> None:
+    """What a dead worker was sending may have arrived, so it is never sent again."""
+    unknown = OutcomeUnknown(
+        "The worker stopped while it was sending this write, so it may have arrived. It will not be sent "
+        "again. Ask a person to check and settle it."
+    )
+    failed = ServiceFailed("The worker stopped before the service answered. Try again.")
+    sending = Call.objects.filter(state=State.SENDING)
+    # Read first: a worker has its lease before it has a call.
+    rows = list(sending.values_list("pk", "worker", "access"))
+    alive = set(lease.live_workers().values_list("pk", flat=True)) if rows else set()
+    for call_id, worker, access in rows:
+        if call_id in recorder.in_flight if worker == lease.WORKER_ID else worker in alive:
+            continue
+        if access == "write":
+            _close(sending, call_id, unknown, state=State.UNKNOWN)
+        else:
+            _close(sending, call_id, failed, state=State.FAILED, joinable=False)
+
+
+@transaction.atomic
+def _close(still: QuerySet[Call], call_id: str, error: PosternError, **columns: Any) -> None:
+    if still.filter(pk=call_id).update(error=dump_error(error), finished_at=timezone.now(), **columns):
+        events.announce("call", call_id)

@@ -1,0 +1,48 @@
+"""Adds the credential to a request and sends it."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from postern.calls.record import Record
+from postern.connections.connection import Connection
+from postern.connections.network import http
+from postern.connections.request import Reply, Request, StreamedReply
+from postern.errors import OutcomeUnknown
+from postern.oauth import tokens
+
+AnyReply = TypeVar("AnyReply", Reply, StreamedReply)
+# A proxy in front of the service gave up on it, and cannot say whether the service acted.
+_LOST_BEHIND_A_PROXY = frozenset({502, 504})
+
+
+async def send(connection: Connection, record: Record, request: Request) -> Reply:
+    return await _exchange(http.send, connection, record, request)
+
+
+async def stream(connection: Connection, record: Record, request: Request) -> StreamedReply:
+    return await _exchange(http.stream, connection, record, request)
+
+
+async def _exchange(
+    way_out: Callable[..., Awaitable[AnyReply]], connection: Connection, record: Record, request: Request
+) -> AnyReply:
+    authorization = await tokens.authorization(connection)
+    reply = await way_out(request, authorization=authorization, reach=connection.reach)
+    stale = reply.status == 401 and authorization and tokens.rejected(connection, authorization)
+    if stale and request.access == "read":
+        _discard(reply)
+        authorization = await tokens.authorization(connection)
+        reply = await way_out(request, authorization=authorization, reach=connection.reach)
+    record.status = reply.status
+    if reply.status in _LOST_BEHIND_A_PROXY and request.access == "write":
+        _discard(reply)
+        raise OutcomeUnknown(
+            f"A proxy in front of {request.host} answered {reply.status}, so nobody can tell whether the "
+            "write was carried out. It will not be sent again. Ask a person to check and settle it."
+        )
+    return reply
+
+
+def _discard(reply: Reply | StreamedReply) -> None:
+    if isinstance(reply, StreamedReply):
+        reply.close()

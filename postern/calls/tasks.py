@@ -1,0 +1,9 @@
+from celery import shared_task
+
+from postern.calls import approved, recovery  # noqa: F401 (importing registers the sweeps)
+from postern.runtime import loop
+
+
+@shared_task(name="calls.send_approved")
+def send_approved(call_id: str) -> None:
+    loop.run(approved.send(call_id))

@@ -1,0 +1,56 @@
+"""Who is calling, and how they want to be answered."""
+
+import re
+from base64 import b64decode
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from django.conf import settings
+
+from postern.agents import live
+from postern.calls.call import Caller
+from postern.errors import Forbidden, Invalid, Unauthorized
+from postern.gateway.exchange import Exchange
+
+MAX_WAIT = 3600
+_KEY = "pst_"
+_PREFER_WAIT = re.compile(r'(?:^|[,;])\s*wait\s*=\s*"?(\d{1,9})', re.IGNORECASE | re.ASCII)
+_LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
+
+
+async def identify(exchange: Exchange, door: str, wait: float) -> Caller:
+    headers = exchange.headers
+    if "origin" in headers:
+        _check_origin(headers["origin"], headers.get("host", ""))
+    agent, key_id = await live.identify(_take_key(headers))
+    if "prefer" in headers and (preferred := _PREFER_WAIT.search(headers["prefer"])):
+        wait = min(int(preferred[1]), MAX_WAIT)
+    if len(idempotency_key := headers.get("idempotency-key", "")) > 255:
+        raise Invalid("An Idempotency-Key has at most 255 characters. Nothing was sent.")
+    return Caller(agent, key_id, door, wait, idempotency_key)
+
+
+def _check_origin(origin: str, host: str) -> None:
+    """Keeps out web pages, even one whose name was made to point at this machine."""
+    own = urlsplit(settings.POSTERN_GATEWAY_URL)
+    if origin != f"{own.scheme}://{own.netloc}" and not (
+        origin == f"http://{host}" and _LOOPBACK.fullmatch(host)
+    ):
+        raise Forbidden("The gateway takes no requests from web pages of another origin.", code="bad_origin")
+
+
+def _take_key(headers: dict[str, str]) -> str:
+    """Finds the key wherever a service's SDK would put its own, and takes it out of the request."""
+    scheme, _, value = headers.pop("authorization", "").strip().rpartition(" ")
+    if value.startswith(_KEY):
+        return value
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            user, _, password = b64decode(value).decode().rpartition(":")
+            return password or user
+    for name, other in headers.items():
+        if other.startswith(_KEY):
+            return headers.pop(name)
+    if value:
+        return value
+    raise Unauthorized("No agent key came with this request. Send it as `Authorization: Bearer <key>`.")

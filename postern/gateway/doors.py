@@ -1,0 +1,96 @@
+"""The plain HTTP doors. They only translate."""
+
+import re
+from urllib.parse import parse_qs, unquote
+
+from django.conf import settings
+
+from postern import jsontext
+from postern.calls import listing, path, waiting
+from postern.calls.call import Ask, Caller, RawAsk
+from postern.errors import Invalid, MethodNotAllowed, NotFound, PosternError, nearest
+from postern.gateway import links
+from postern.gateway.callers import MAX_WAIT
+from postern.gateway.exchange import Exchange
+from postern.gateway.relay import answer_headers, relay
+
+_HOST = re.compile(r"[\w.:\[\]-]{1,255}", re.ASCII)
+_CALL_ID = re.compile(r"call_[0-9a-f]{1,35}")
+
+
+async def tools(exchange: Exchange, caller: Caller, name: str) -> None:
+    if not name:
+        await _list_tools(exchange, caller)
+        return
+    _require(exchange, "POST")
+    connection, _, operation = unquote(name).partition(".")
+    try:
+        if connection not in caller.agent.connections:
+            raise await _unknown_tool(caller, unquote(name))
+        body = await exchange.body()
+        arguments = jsontext.parse(body) if body.strip() else {}
+        if not isinstance(arguments, dict):
+            raise Invalid("The body must be a JSON object of arguments.", code="invalid_arguments")
+    except PosternError as error:
+        raise await path.refuse(caller, Ask(connection, operation), error) from None
+    answer = await path.call_operation(caller, connection, operation, arguments)
+    notes = {"notice": answer.notice, "replay": answer.replay} if answer.notice else {}
+    await exchange.json({"result": answer.result, **notes}, headers=answer_headers(answer))
+
+
+async def http(exchange: Exchange, caller: Caller, rest: str) -> None:
+    name, slash, tail = rest.partition("/")
+    raw = RawAsk(exchange.method, slash + tail, exchange.query, exchange.headers, b"")
+    try:
+        raw.body = await exchange.body()
+    except PosternError as error:
+        raise await path.refuse(caller, Ask(name, raw=raw), error) from None
+    gateway = f"{_own_address(exchange)}/http/{name}"
+    answer = await path.call_raw(caller, name, raw)
+    await relay(exchange, answer, links.between(caller.agent.connections[name].url.rstrip("/"), gateway))
+
+
+async def calls(exchange: Exchange, caller: Caller, call_id: str) -> None:
+    _require(exchange, "GET")
+    if not _CALL_ID.fullmatch(call_id):
+        raise NotFound("This agent has no call with that id.")
+    [wait, *_] = parse_qs(exchange.query).get("wait", [str(caller.wait)])
+    if not re.fullmatch(r"\d{1,9}(\.\d+)?", wait, re.ASCII):
+        raise Invalid("`wait` must be a number of seconds.", field="wait")
+    call = await waiting.outcome(caller.agent.id, call_id, min(float(wait), MAX_WAIT))
+    answer = {"id": call.id, "state": call.state, "result": call.read("result"), "error": call.error_json()}
+    await exchange.json(answer | {"notice": notice} if (notice := waiting.notice_of(call)) else answer)
+
+
+async def _list_tools(exchange: Exchange, caller: Caller) -> None:
+    _require(exchange, "GET")
+    items = [
+        {
+            "name": f"{tool.connection}.{tool.name}",
+            "connection": tool.connection,
+            "operation": tool.name,
+            "access": tool.access,
+            "description": tool.definition.get("description", ""),
+            "input_schema": tool.definition.get("inputSchema"),
+        }
+        for tool in await listing.tools(caller.agent)
+    ]
+    await exchange.json({"items": items, "next": None})
+
+
+async def _unknown_tool(caller: Caller, name: str) -> NotFound:
+    known = [f"{tool.connection}.{tool.name}" for tool in await listing.tools(caller.agent)]
+    message = f"This agent has no tool named '{name[:128]}'. Nothing was sent. {nearest(name, known)}"
+    return NotFound(message, code="unknown_tool")
+
+
+def _require(exchange: Exchange, method: str) -> None:
+    if exchange.method != method:
+        raise MethodNotAllowed(f"This address takes {method} only. Nothing was sent.")
+
+
+def _own_address(exchange: Exchange) -> str:
+    """As the agent wrote it, since some SDKs follow a link only to the very host that they were given."""
+    configured: str = settings.POSTERN_GATEWAY_URL
+    host = exchange.headers.get("host", "")
+    return configured if configured.startswith("https:") or not _HOST.fullmatch(host) else f"http://{host}"

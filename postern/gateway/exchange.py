@@ -1,0 +1,90 @@
+"""One request to the gateway and its answer, over ASGI."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import orjson
+from starlette.types import Receive, Scope, Send
+
+from postern.errors import BadRequest, PosternError, TooLarge
+
+MAX_BODY = 32 * 1024 * 1024
+Headers = Iterable[tuple[str, str]]
+
+
+class Exchange:
+    __slots__ = ("_receive", "_send", "begun", "headers", "method", "path", "query")
+
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._receive = receive
+        self._send = send
+        self.begun = False
+        self.method: str = scope["method"]
+        self.path: str = scope["raw_path"].decode("latin-1")
+        self.query: str = scope["query_string"].decode("latin-1")
+        headers: dict[str, str] = {}
+        for raw_name, raw_value in scope["headers"]:
+            name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+            headers[name] = f"{headers[name]}, {value}" if name in headers else value
+        self.headers = headers
+
+    async def body(self) -> bytes:
+        if int(self.headers.get("content-length", 0)) > MAX_BODY:
+            raise _too_large()
+        chunks, size = [], 0
+        while (message := await self._receive())["type"] == "http.request":
+            chunks.append(message["body"])
+            if (size := size + len(message["body"])) > MAX_BODY:
+                raise _too_large()
+            if not message["more_body"]:
+                return b"".join(chunks)
+        raise BadRequest("The request was cut off. Nothing was sent.")
+
+    async def disconnected(self) -> None:
+        """Returns when the agent hangs up. Call it only after reading the body."""
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+
+    async def respond(
+        self,
+        status: int,
+        body: bytes = b"",
+        headers: Headers = (),
+        content_type: str | None = "application/json",
+    ) -> None:
+        headers = [*headers]
+        if status not in (204, 304):
+            headers.append(("content-length", str(len(body))))
+        if body and content_type:
+            headers.append(("content-type", content_type))
+        await self.begin(status, headers)
+        await self._send({"type": "http.response.body", "body": body})
+
+    async def json(self, value: Any, status: int = 200, headers: Headers = ()) -> None:
+        await self.respond(status, orjson.dumps(value), headers)
+
+    async def error(self, error: PosternError) -> None:
+        headers = []
+        if "retry_after" in error.details:
+            headers.append(("retry-after", str(error.details["retry_after"])))
+        if "call_id" in error.details:
+            headers.append(("postern-call-id", error.details["call_id"]))
+        if error.status == 401:
+            headers.append(("www-authenticate", 'Bearer realm="Postern"'))
+        await self.json({"error": error.as_json()}, error.status, headers)
+
+    async def begin(self, status: int, headers: Headers) -> None:
+        self.begun = True
+        encoded = [(name.encode(), value.encode(errors="surrogateescape")) for name, value in headers]
+        encoded.append((b"x-content-type-options", b"nosniff"))
+        await self._send({"type": "http.response.start", "status": status, "headers": encoded})
+
+    async def write(self, chunk: bytes) -> None:
+        await self._send({"type": "http.response.body", "body": chunk, "more_body": True})
+
+    async def end(self) -> None:
+        await self._send({"type": "http.response.body"})
+
+
+def _too_large() -> TooLarge:
+    return TooLarge(f"The request's body is over the limit of {MAX_BODY >> 20} MiB. Nothing was sent.")

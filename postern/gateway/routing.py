@@ -1,0 +1,57 @@
+"""The gateway as an ASGI application: the first segment of the path picks the door."""
+
+import logging
+from collections.abc import Awaitable, Callable
+
+from django.db import Error
+from starlette.types import Receive, Scope, Send
+
+from postern.calls.call import Caller
+from postern.errors import NotFound, PosternError, Unavailable
+from postern.gateway import callers, doors
+from postern.gateway.exchange import Exchange
+from postern.gateway.mcp import door as mcp
+
+logger = logging.getLogger(__name__)
+Door = Callable[[Exchange, Caller, str], Awaitable[None]]
+
+
+def _mcp(exchange: Exchange, caller: Caller, rest: str) -> Awaitable[None]:
+    return mcp.handle(exchange, caller, rest.rstrip("/") or None)
+
+
+# Each door, with how many seconds it holds a call that waits for a person.
+DOORS: dict[str, tuple[Door, float]] = {
+    "mcp": (_mcp, 45),
+    "tools": (doors.tools, 10),
+    "http": (doors.http, 10),
+    "calls": (doors.calls, 0),
+}
+
+
+async def application(scope: Scope, receive: Receive, send: Send) -> None:
+    exchange = Exchange(scope, receive, send)
+    name, _, rest = exchange.path[1:].partition("/")
+    try:
+        if name == "healthz":
+            await exchange.json({"status": "ok"})
+            return
+        if name not in DOORS:
+            raise NotFound(f"The gateway has no such address. Its doors: /{', /'.join(DOORS)}.")
+        door, wait = DOORS[name]
+        await door(exchange, await callers.identify(exchange, name, wait), rest)
+    except Exception as error:
+        explained = _explain(error)
+        # Once a reply has begun, leaving it unfinished is the only way to tell the agent that it is not whole.
+        if not exchange.begun:
+            await exchange.error(explained)
+
+
+def _explain(error: Exception) -> PosternError:
+    if isinstance(error, PosternError):
+        return error
+    if isinstance(error, Error):
+        logger.error("The database cannot be reached (%s).", type(error).__name__)
+        return Unavailable("Postern cannot reach its database. Try again shortly.")
+    logger.error("A request met a fault in Postern", exc_info=error)
+    return PosternError("Postern met a fault of its own. Its log has the cause.")
