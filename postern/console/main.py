@@ -2,10 +2,49 @@
 
 import os
 import sys
+from importlib.metadata import version
 
-from django.core.management import execute_from_command_line
+import django
+from django.core.management import execute_from_command_line, get_commands, load_command_class
+
+from postern.console import listening
+from postern.errors import PosternError
+
+FIRST_COMMANDS = ["up", "setup", "web", "worker"]
 
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "postern.console.settings"
-    execute_from_command_line(["postern", *sys.argv[1:]])
+    try:
+        _dispatch(*sys.argv[1:])
+    except PosternError as error:
+        sys.exit(error.message)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _dispatch(command: str = "help", *arguments: str) -> None:
+    if command != "run":  # The program that it runs keeps the user's own mask.
+        os.umask(0o077)
+    if command in listening.OF_COMMAND:
+        listening.export(command, list(arguments))
+    if command in ("help", "--help", "-h") and not arguments:
+        sys.stdout.write(_usage())
+    elif command in ("version", "--version"):
+        sys.stdout.write(f"{version('postern')}\n")
+    else:
+        execute_from_command_line(["postern", command, *arguments])
+
+
+def _usage() -> str:
+    django.setup()
+    ours = {name: app for name, app in get_commands().items() if app.startswith("postern.")}
+    lines = [
+        f"  {name:<14}{load_command_class(ours[name], name).help.splitlines()[0]}"
+        for name in [*FIRST_COMMANDS, *sorted(ours.keys() - FIRST_COMMANDS)]
+    ]
+    return (
+        "Usage: postern COMMAND [OPTIONS]\n\n" + "\n".join(lines) + "\n\n"
+        "`postern COMMAND --help` lists a command's options.\n"
+        "Django's own commands, such as `migrate`, work too: `postern help --commands` lists them.\n"
+    )

@@ -3,14 +3,29 @@
 import os
 from pathlib import Path
 
-import dj_database_url
+from postern.errors import Invalid
+from postern.runtime import database, logs
+
+from postern.console import web_settings
 
 PACKAGE = Path(__file__).resolve().parent.parent
 POSTERN_HOME = Path(os.environ.get("POSTERN_HOME") or "~/.postern").expanduser().resolve()
 POSTERN_URL = (os.environ.get("POSTERN_URL") or "http://127.0.0.1:8000").rstrip("/")
 POSTERN_GATEWAY_URL = (os.environ.get("POSTERN_GATEWAY_URL") or "http://127.0.0.1:8001").rstrip("/")
 POSTERN_REDIS_URL = os.environ.get("POSTERN_REDIS_URL", "")
-SECRET_KEY = os.environ.get("POSTERN_SECRET_KEY", "")
+# The addresses that this process listens on, which behind a proxy are not those above.
+POSTERN_LISTENING = os.environ.get("POSTERN_LISTENING", "").split()
+if POSTERN_REDIS_URL and not POSTERN_REDIS_URL.startswith(("redis://", "rediss://")):
+    raise Invalid("POSTERN_REDIS_URL must start with redis:// or rediss://.")
+for _name, _url in ("POSTERN_URL", POSTERN_URL), ("POSTERN_GATEWAY_URL", POSTERN_GATEWAY_URL):
+    if not _url.startswith(("http://", "https://")):
+        raise Invalid(f"{_name} must start with http:// or https://.")
+
+# There is no default: `up` and `setup` make the file on first use.
+POSTERN_SECRET_KEY_FILE = POSTERN_HOME / "secret.key"
+SECRET_KEY = os.environ.get("POSTERN_SECRET_KEY", "").strip()
+if not SECRET_KEY and os.access(POSTERN_SECRET_KEY_FILE, os.R_OK):
+    SECRET_KEY = POSTERN_SECRET_KEY_FILE.read_text(encoding="utf-8-sig").strip()
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -27,12 +42,11 @@ INSTALLED_APPS = [
     "postern.calls",
     "postern.console",
 ]
-DATABASES = {
-    "default": dj_database_url.parse(
-        os.environ.get("POSTERN_DATABASE_URL") or f"sqlite:///{POSTERN_HOME}/postern.sqlite3"
-    )
-}
+DATABASES = {"default": database.configuration(os.environ.get("POSTERN_DATABASE_URL", ""), POSTERN_HOME)}
+LOGGING = logs.configuration(os.environ.get("POSTERN_LOG_LEVEL") or "INFO")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 AUTH_USER_MODEL = "workspaces.User"
 USE_TZ = True
 TIME_ZONE = "UTC"
+
+globals().update(web_settings.for_address(POSTERN_URL))

@@ -3,27 +3,28 @@
 import os
 import secrets
 import socket
+from contextlib import suppress
 from datetime import timedelta
 
+from django.db import Error
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from postern.runtime import sweeps
 from postern.runtime.models import Worker
-from postern.runtime.threads import Chore, Repeater
+from postern.runtime.threads import Chore, Repeater, with_database
 
 DEAD_AFTER = timedelta(seconds=15)
 
 _FAMILY = secrets.token_hex(8)
 
 
-def id_of(pid: int) -> str:
-    """The id of this process, or of one forked from it."""
+def _id_of(pid: int) -> str:
     return f"{_FAMILY}-{pid}"
 
 
 # Read it as `lease.WORKER_ID`, and never at import: `up` imports once, then forks.
-WORKER_ID = id_of(os.getpid())
+WORKER_ID = _id_of(os.getpid())
 
 
 def live_workers() -> QuerySet[Worker]:
@@ -34,13 +35,15 @@ def live_workers() -> QuerySet[Worker]:
 def take() -> Repeater:
     """Takes this process's lease, and returns the thread that renews it."""
     global WORKER_ID
-    WORKER_ID = id_of(os.getpid())
+    WORKER_ID = _id_of(os.getpid())
     _renew()
     return Repeater("lease", 1, Chore(_renew))
 
 
-def drop(worker_id: str) -> None:
-    Worker.objects.filter(pk=worker_id).delete()
+def drop(pid: int) -> None:
+    """Ends the lease of this process, or of one forked from it. Failing that, it runs out."""
+    with suppress(Error):
+        with_database(Worker.objects.filter(pk=_id_of(pid)).delete)
 
 
 def _renew() -> None:

@@ -72,7 +72,6 @@ def start() -> None:
 
 
 def stop() -> None:
-    run(_wind_down())
     call_soon(_started().stop)
 
 
@@ -110,7 +109,8 @@ async def _keep_running(function: Routine) -> None:
             await asyncio.sleep(1)
 
 
-async def _wind_down() -> None:
+async def wind_down() -> None:
+    """Waits for spawned tasks, ends the services, and cleans up."""
     clock = asyncio.get_running_loop().time
     deadline = clock() + DRAIN_SECONDS
     while _spawned and clock() < deadline:

@@ -1,0 +1,61 @@
+import os
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+
+from postern.connections.credentials import keys
+from postern.console import listening
+from postern.console.management.base import PosternCommand
+from postern.console.management.commands import web, worker
+from postern.errors import Invalid
+from postern.runtime import installation, sockets
+from postern.runtime.supervisor import Supervisor
+from postern.workspaces.setup import first_admin_link
+
+MOST_WORKERS = 64
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Command(PosternCommand):
+    help = "Run all of Postern on this machine, setting it up on first use."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        listening.add_options(parser, "up")
+        parser.add_argument(
+            "--workers", type=int, default=min(_cores(), 4), help="(default: one for each core, at most 4)"
+        )
+
+    def handle(self, *, host: str, port: int, gateway_port: int, workers: int, **options: Any) -> None:
+        if not 1 <= workers <= MOST_WORKERS:
+            raise Invalid(f"--workers is a number from 1 to {MOST_WORKERS}.")
+        if port == gateway_port:
+            raise Invalid("--port and --gateway-port must differ.")
+        console = sockets.listen(host, port, listening.CONSOLE)
+        gateways = sockets.listen_shared(host, gateway_port, listening.GATEWAY, workers)
+        with installation.preparing():
+            keys.ensure()
+        with Supervisor([console, *gateways]) as supervisor:
+            # The web process first: it loads its own code meanwhile, on another core.
+            supervisor.start("web", web.serve, console)
+            serve = worker.load()
+            for sock in gateways:
+                supervisor.start("worker", serve, sock)
+            if supervisor.wait_until_ready():
+                self._greet()
+                supervisor.watch()
+
+    def _greet(self) -> None:
+        link = first_admin_link()
+        first = f" Open this link to make the first admin:\n\n  {link}" if link else ""
+        self.stdout.write(
+            f"\nPostern is ready.{first}\n\n"
+            f"  Console  {settings.POSTERN_URL}\n"
+            f"  Gateway  {settings.POSTERN_GATEWAY_URL}\n"
+            f"  Data     {settings.POSTERN_HOME}\n\n"
+            "Press Ctrl-C to stop."
+        )
+        self.stdout.flush()

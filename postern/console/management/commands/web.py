@@ -1,0 +1,27 @@
+import socket
+from argparse import ArgumentParser
+from typing import Any
+
+from django.db import connections
+
+from postern.console import listening
+from postern.console.management.base import PosternCommand
+from postern.runtime import installation, sockets
+
+
+def serve(sock: socket.socket) -> None:
+    from postern.runtime import web
+
+    web.serve(sock)
+
+
+class Command(PosternCommand):
+    help = "Serve the console and the REST API."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        listening.add_options(parser, "web")
+
+    def handle(self, *, host: str, port: int, **options: Any) -> None:
+        installation.check()
+        connections.close_all()
+        serve(sockets.listen(host, port, listening.CONSOLE))

@@ -1,0 +1,32 @@
+import socket
+from argparse import ArgumentParser
+from collections.abc import Callable
+from typing import Any
+
+from postern.connections.credentials import keys
+from postern.console import listening
+from postern.console.management.base import PosternCommand
+from postern.runtime import installation, sockets
+
+
+def load() -> Callable[[socket.socket], None]:
+    """Imports all that a worker needs, and returns the function that runs one."""
+    from postern.console.celery import app
+    from postern.gateway.listener import Listener
+    from postern.runtime import worker
+
+    keys.check()
+    worker.load()
+    return lambda sock: worker.serve(app, lambda: Listener(sock))
+
+
+class Command(PosternCommand):
+    help = "Serve the gateway and carry out calls. Run as many as you need."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        listening.add_options(parser, "worker")
+
+    def handle(self, *, host: str, gateway_port: int, **options: Any) -> None:
+        installation.check()
+        serve = load()
+        serve(sockets.listen(host, gateway_port, listening.GATEWAY))

@@ -1,0 +1,116 @@
+"""Making an installation on first use, and checking that a process has been pointed at a sound one."""
+
+import fcntl
+import hmac
+import os
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from postern.errors import Unavailable
+from postern.runtime.models import Installation
+
+SHORTEST_SECRET_KEY = 32
+
+
+@contextmanager
+def preparing() -> Iterator[None]:
+    """Makes the data folder, the tables and the secret key. The block runs under the same lock."""
+    folder = os.open(_private_home(), os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        if _unmigrated():
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        if not Installation.objects.exists():
+            if not _secret_key():
+                _make_secret_key()
+            Installation.objects.get_or_create(pk=1, defaults={"secret_key_digest": _secret_key_digest()})
+        _check_secret_key()
+        yield
+    finally:
+        os.close(folder)
+
+
+def check() -> None:
+    not_set_up = Unavailable(
+        "Postern is not set up in this database. Run `postern setup` or `postern up` first, "
+        "or check POSTERN_HOME and POSTERN_DATABASE_URL."
+    )
+    if connection.vendor == "sqlite" and not Path(connection.settings_dict["NAME"]).exists():
+        raise not_set_up
+    if _unmigrated():
+        if Installation._meta.db_table not in connection.introspection.table_names():
+            raise not_set_up
+        raise Unavailable("The database has unapplied migrations. Run `postern migrate` first.")
+    if not Installation.objects.exists():
+        raise not_set_up
+    _check_secret_key()
+
+
+def _private_home() -> Path:
+    home: Path = settings.POSTERN_HOME
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise Unavailable(
+            f"The data folder {home} cannot be made ({error.strerror}). Set POSTERN_HOME to another."
+        ) from None
+    if home.stat().st_mode & stat.S_ISVTX:
+        raise Unavailable(f"All users share {home}. Set POSTERN_HOME to a folder of Postern's own.")
+    if not os.access(home, os.W_OK):
+        raise Unavailable(f"This user cannot write to the data folder {home}. Set POSTERN_HOME to another.")
+    with suppress(PermissionError):  # A mounted volume may belong to another user. Its files are private.
+        home.chmod(0o700)
+    return home
+
+
+def _unmigrated() -> bool:
+    try:
+        executor = MigrationExecutor(connection)
+    except OperationalError as error:
+        reason = str(error).partition("\n")[0]
+        raise Unavailable(f"The database cannot be opened: {reason}. Check POSTERN_DATABASE_URL.") from None
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def _secret_key() -> str:
+    try:
+        return str(settings.SECRET_KEY)
+    except ImproperlyConfigured:
+        return ""
+
+
+def _make_secret_key() -> None:
+    settings.SECRET_KEY = secrets.token_hex(32)
+    with settings.POSTERN_SECRET_KEY_FILE.open("w") as file:
+        file.write(f"{settings.SECRET_KEY}\n")
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _secret_key_digest() -> str:
+    if len(key := _secret_key()) < SHORTEST_SECRET_KEY:
+        raise Unavailable(
+            f"The secret key is shorter than {SHORTEST_SECRET_KEY} characters. "
+            "Make one with `openssl rand -hex 32`, or leave POSTERN_SECRET_KEY unset."
+        )
+    return hmac.digest(key.encode(), b"installation", "sha256").hex()
+
+
+def _check_secret_key() -> None:
+    advice = (
+        "Set POSTERN_SECRET_KEY to the key that this database was set up with, or put that key in "
+        f"{settings.POSTERN_SECRET_KEY_FILE}. With any other, no agent key or API token would work."
+    )
+    if not _secret_key():
+        raise Unavailable(f"The secret key is missing. {advice}")
+    if not Installation.objects.filter(secret_key_digest=_secret_key_digest()).exists():
+        raise Unavailable(f"The secret key is not this database's. {advice}")

@@ -1,0 +1,82 @@
+"""A worker process: Celery's threads, and beside them the loop that serves the gateway."""
+
+import os
+import signal
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from celery import Celery, bootsteps, signals
+from celery.worker import WorkController, state
+from django.db import connections
+from django.utils.module_loading import autodiscover_modules
+
+from postern.runtime import events, jobs, lease, loop, sweeps  # noqa: F401  (jobs registers its task)
+
+
+class Listener(Protocol):
+    async def start(self) -> None: ...
+    async def stop_accepting(self) -> None: ...
+    async def drain(self) -> None: ...
+
+
+class LoopStep(bootsteps.StartStopStep):
+    requires = ("celery.worker.components:Pool",)
+
+    def __init__(self, parent: Any, *, listener: Callable[[], Listener], **options: Any) -> None:
+        self._make_listener = listener
+
+    def start(self, parent: Any) -> None:
+        self._lease = lease.take()
+        # Before the loop starts, so that nothing is cached before changes to it would be heard.
+        self._events = events.thread()
+        self._sweeps = sweeps.thread()
+        connections.close_all()
+        loop.start()
+        for thread in self._lease, self._events, self._sweeps:
+            thread.start()
+        loop.run(self._listen())
+
+    async def _listen(self) -> None:
+        self._listener = self._make_listener()
+        await self._listener.start()
+
+    def register_with_event_loop(self, parent: Any, hub: Any) -> None:
+        # On Redis, Celery acknowledges a thread's task, and so takes the next, only when its hub wakes.
+        hub.call_repeatedly(0.1, lambda: None)
+
+    def close(self, parent: Any) -> None:
+        loop.run(self._listener.stop_accepting())
+
+    def stop(self, parent: Any) -> None:
+        # Tasks and calls in flight still need the loop, its events and the lease, so those end last.
+        self._sweeps.stop()
+        parent.pool.stop()
+        loop.run(self._listener.drain())
+        loop.run(loop.wind_down())
+        self._events.stop()
+        loop.stop()
+        self._lease.stop()
+        lease.drop(os.getpid())
+
+
+def load() -> None:
+    """Imports each app's tasks, jobs, sweeps and services."""
+    autodiscover_modules("tasks")
+
+
+def serve(app: Celery, listener: Callable[[], Listener]) -> None:
+    """Works until SIGTERM or SIGINT, finishes what is in flight, and exits."""
+    for number in signal.SIGTERM, signal.SIGINT:
+        signal.signal(number, lambda *_: setattr(state, "should_stop", 0))
+    signals.task_postrun.connect(_release_connection)
+    app.steps["worker"].add(LoopStep)
+    worker = WorkController(
+        app=app, listener=listener, without_gossip=True, without_heartbeat=True, without_mingle=True
+    )
+    worker.start()
+    raise SystemExit(worker.exitcode)
+
+
+def _release_connection(**_: Any) -> None:
+    """Task threads are many and mostly idle, and PostgreSQL's connections are few."""
+    connections.close_all()
