@@ -6,6 +6,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ("connections", "0001_initial"),
         ("workspaces", "0001_initial"),
     ]
 
@@ -24,6 +25,7 @@ class Migration(migrations.Migration):
                 ("paused", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("deleted_at", models.DateTimeField(null=True)),
+                ("credentials", models.ManyToManyField(related_name="agents", to="connections.credential")),
                 (
                     "workspace",
                     models.ForeignKey(

@@ -126,6 +126,11 @@ class Migration(migrations.Migration):
                         fields=["fingerprint", "id"],
                         name="call_held",
                     ),
+                    models.Index(
+                        condition=models.Q(("effect", "approval")),
+                        fields=["workspace", "id"],
+                        name="call_approvals",
+                    ),
                 ],
                 "constraints": [
                     models.UniqueConstraint(
