@@ -1,4 +1,4 @@
-"""Limits on how many calls an agent makes. The caller holds the agent's row lock, so all workers share them."""
+"""Limits on an agent's calls, shared by all workers. The caller holds the lock on the agent's row."""
 
 from datetime import datetime, timedelta
 from math import ceil

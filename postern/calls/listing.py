@@ -3,16 +3,16 @@
 import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from postern.agents.live import LiveAgent
-from postern.calls import raw_operation
+from postern.calls import raw_operation, sending
 from postern.calls.preparing import connection_of
 from postern.connections.connection import Connection
 from postern.connections.mcp import tools as server_tools
 from postern.connections.request import Access
 from postern.errors import PosternError
-from postern.oauth import tokens
 
 _WAITS = " A person approves each call first."
 
@@ -38,7 +38,7 @@ async def _tools_of(agent: LiveAgent, connection: Connection) -> list[Tool]:
     if connection.kind != "mcp":
         return [*_operations(agent, connection), *_raw_request(agent, connection)]
     try:
-        available = await server_tools.available(connection, await tokens.authorization(connection))
+        available = await sending.to_server(connection, partial(server_tools.available, connection))
     except PosternError:
         return []  # A server that is down costs the agent only its own tools.
     return [

@@ -29,7 +29,7 @@ OPEN_STATES = (State.PENDING, State.APPROVED, State.SENDING)
 class Call(models.Model):
     """The record of one request by an agent.
 
-    JSON is kept as text, because PostgreSQL's JSON type cannot hold a NUL and an argument may. `read` parses it.
+    JSON is kept as text, because an argument may hold a NUL and PostgreSQL's JSON type cannot.
     """
 
     id = models.CharField(primary_key=True, max_length=40)  # Ids sort by time.
@@ -82,6 +82,7 @@ class Call(models.Model):
             models.Index(fields=["agent", "expires_at"], condition=Q(state="pending"), name="call_pending"),
             models.Index(fields=["fingerprint"], condition=Q(joinable=True), name="call_joinable"),
             models.Index(fields=["fingerprint", "id"], condition=Q(effect="approval"), name="call_held"),
+            models.Index(fields=["workspace", "id"], condition=Q(effect="approval"), name="call_approvals"),
         ]
         constraints = [
             models.UniqueConstraint(

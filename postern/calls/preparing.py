@@ -15,7 +15,6 @@ from postern.connections.connection import Connection
 from postern.connections.mcp import tools
 from postern.connections.request import Reply, Request
 from postern.errors import Denied, Invalid, NotFound, nearest
-from postern.oauth import tokens
 
 
 def connection_of(agent: LiveAgent, name: str) -> Connection:
@@ -38,7 +37,7 @@ async def prepare(ask: Ask, record: Record, lookups: dict[str, Any] | None = Non
             raise Invalid(f"'{connection.name}' takes no raw HTTP requests. Nothing was sent. Use its tools.")
         return RawCall(ask, connection, ask.raw)
     if connection.kind == "mcp":
-        tool = await tools.find(connection, await tokens.authorization(connection), ask.operation)
+        tool = await sending.to_server(connection, lambda added: tools.find(connection, added, ask.operation))
         return ToolCall(ask, connection, tool)
     look_up = partial(_look_up, connection, record)
     return OperationCall(

@@ -4,12 +4,14 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from postern.calls.record import Record
+from postern.connections.auth import Authorization
 from postern.connections.connection import Connection
 from postern.connections.network import http
-from postern.connections.request import Reply, Request, StreamedReply
-from postern.errors import OutcomeUnknown
+from postern.connections.request import Access, Reply, Request, StreamedReply
+from postern.errors import OutcomeUnknown, ServiceFailed
 from postern.oauth import tokens
 
+T = TypeVar("T")
 AnyReply = TypeVar("AnyReply", Reply, StreamedReply)
 # A proxy in front of the service gave up on it, and cannot say whether the service acted.
 _LOST_BEHIND_A_PROXY = frozenset({502, 504})
@@ -23,13 +25,34 @@ async def stream(connection: Connection, record: Record, request: Request) -> St
     return await _exchange(http.stream, connection, record, request)
 
 
+async def to_server(
+    connection: Connection, ask: Callable[[Authorization | None], Awaitable[T]], access: Access = "read"
+) -> T:
+    """Asks an MCP server. A read is asked once more if the server refuses a token that can be renewed."""
+    authorization = await tokens.authorization(connection)
+    try:
+        return await ask(authorization)
+    except ServiceFailed as error:
+        if not _may_retry(connection, authorization, error.details.get("service_status"), access):
+            raise
+    return await ask(await tokens.authorization(connection))
+
+
+def _may_retry(
+    connection: Connection, authorization: Authorization | None, status: int | None, access: Access
+) -> bool:
+    """A refused token is dropped either way, but a write is never sent twice."""
+    if status != 401 or authorization is None:
+        return False
+    return tokens.rejected(connection, authorization) and access == "read"
+
+
 async def _exchange(
     way_out: Callable[..., Awaitable[AnyReply]], connection: Connection, record: Record, request: Request
 ) -> AnyReply:
     authorization = await tokens.authorization(connection)
     reply = await way_out(request, authorization=authorization, reach=connection.reach)
-    stale = reply.status == 401 and authorization and tokens.rejected(connection, authorization)
-    if stale and request.access == "read":
+    if _may_retry(connection, authorization, reply.status, request.access):
         _discard(reply)
         authorization = await tokens.authorization(connection)
         reply = await way_out(request, authorization=authorization, reach=connection.reach)

@@ -116,8 +116,8 @@ def _doing(call: Call) -> str:
 
 def _still_open(call: Call) -> PosternError:
     again = (
-        f"To get its outcome, repeat exactly the same request, which joins this call and sends nothing twice, "
-        f"or GET /calls/{call.id}?wait=60."
+        "To get its outcome, repeat exactly the same request, which joins this call and sends nothing "
+        f"twice, or GET /calls/{call.id}?wait=60."
     )
     if call.effect != "approval":
         return Conflict(f"This call is still being sent. {again}", code="in_progress", call_id=call.id)

@@ -42,7 +42,7 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
         await door(exchange, await callers.identify(exchange, name, wait), rest)
     except Exception as error:
         explained = _explain(error)
-        # Once a reply has begun, leaving it unfinished is the only way to tell the agent that it is not whole.
+        # Once a reply has begun, leaving it unfinished is the only way to say that it is not whole.
         if not exchange.begun:
             await exchange.error(explained)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from postern import jsontext
 from postern.agents.policy import Decision, Policy
+from postern.calls import sending
 from postern.calls.call import Ask, Progress
 from postern.calls.kinds.base import Prepared
 from postern.calls.record import Record
@@ -12,7 +13,6 @@ from postern.connections.mcp import client
 from postern.connections.mcp.tools import ServerTool
 from postern.connections.request import Request
 from postern.errors import ServiceFailed
-from postern.oauth import tokens
 
 
 class ToolCall(Prepared):
@@ -38,8 +38,13 @@ class ToolCall(Prepared):
         return self.tool.definition
 
     async def carry_out(self, record: Record, progress: Progress | None, *, may_stream: bool) -> Any:
-        authorization = await tokens.authorization(self.connection)
-        result = await client.call_tool(self.connection, authorization, self.tool, self.arguments, progress)
+        result = await sending.to_server(
+            self.connection,
+            lambda authorization: client.call_tool(
+                self.connection, authorization, self.tool, self.arguments, progress
+            ),
+            self.access,
+        )
         if result.get("isError"):
             record.fail(ServiceFailed(f"The tool reported an error: {_text(result)}", code="tool_error"))
         return result

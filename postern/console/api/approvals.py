@@ -1,0 +1,76 @@
+from datetime import datetime
+from typing import Any
+
+from ninja import Field, Query, Router, Schema
+
+from postern.calls import approvals, history
+from postern.calls.models import Grant
+from postern.console.api.base import ApiRequest, Input, Needs, Page, Paging
+from postern.console.api.calls import CallOut, Filters, WholeCall, summary, whole
+from postern.console.paging import Rows
+from postern.workspaces.models import Role
+
+router = Router(tags=["Approvals"])
+
+
+class Approval(Input):
+    digest: str = Field(description="The call's, as you read it.")
+    arguments: dict[str, Any] | None = Field(None, description="Sent in place of the agent's own.")
+    for_an_hour: bool = Field(False, description="Also lets this operation go without waiting for an hour.")
+
+
+class Denial(Input):
+    reason: str = Field("", description="The agent reads it.")
+
+
+class GrantOut(Schema):
+    id: int
+    agent: str = Field(validation_alias="agent.name")
+    version: int
+    connection: str
+    operation: str
+    created_by: str
+    created_at: datetime
+    expires_at: datetime
+
+
+@router.get("/approvals", auth=Needs(Role.VIEWER), response=Page[CallOut])
+def list_approvals(request: ApiRequest, filters: Query[Filters]) -> dict[str, Any]:
+    """The calls that needed approval. `state=pending` gives those that still wait."""
+    rows = filters.of(history.held_calls(request.auth.workspace_id, **filters.conditions()))
+    return {"items": [summary(call) for call in rows.items], "next": rows.next}
+
+
+@router.get("/approvals/{call_id}", auth=Needs(Role.VIEWER), response=WholeCall)
+def get_approval(request: ApiRequest, call_id: str) -> dict[str, Any]:
+    return whole(history.call(request.auth.workspace_id, call_id))
+
+
+@router.post("/approvals/{call_id}/approve", auth=Needs(Role.APPROVER), response=CallOut)
+def approve(request: ApiRequest, call_id: str, body: Approval) -> dict[str, Any]:
+    """A worker then sends the call, once. 409 if it is decided or expired, or the digest is another's."""
+    approvals.approve(
+        history.call(request.auth.workspace_id, call_id),
+        seen_digest=body.digest,
+        arguments=body.arguments,
+        for_an_hour=body.for_an_hour,
+        actor=request.auth,
+    )
+    return summary(history.call(request.auth.workspace_id, call_id))
+
+
+@router.post("/approvals/{call_id}/deny", auth=Needs(Role.APPROVER), response=CallOut)
+def deny(request: ApiRequest, call_id: str, body: Denial) -> dict[str, Any]:
+    approvals.deny(history.call(request.auth.workspace_id, call_id), reason=body.reason, actor=request.auth)
+    return summary(history.call(request.auth.workspace_id, call_id))
+
+
+@router.get("/grants", auth=Needs(Role.VIEWER), response=Page[GrantOut])
+def list_grants(request: ApiRequest, paging: Query[Paging]) -> Rows[Grant]:
+    """The operations that go without waiting for now."""
+    return paging.of(history.grants(request.auth.workspace_id))
+
+
+@router.delete("/grants/{grant_id}", auth=Needs(Role.APPROVER), response={204: None})
+def revoke_grant(request: ApiRequest, grant_id: int) -> None:
+    approvals.revoke_grant(history.grant(request.auth.workspace_id, grant_id), actor=request.auth)

@@ -1,0 +1,100 @@
+from datetime import datetime
+from typing import Any
+
+from ninja import Field, Query, Router, Schema
+
+from postern.calls import approvals, history
+from postern.calls.models import Call, State
+from postern.console.api.base import ApiRequest, Input, Needs, Page, Paging
+from postern.workspaces.models import Role
+
+router = Router(tags=["Calls"])
+
+
+class CallOut(Schema):
+    id: str
+    state: State
+    agent: str
+    version: int
+    door: str
+    connection: str
+    operation: str | None = Field(description="Null for a raw request.")
+    access: str | None
+    arguments: dict[str, Any] | None = Field(description="In a list, null where they are over 64 KiB.")
+    original_arguments: dict[str, Any] | None = Field(description="The agent's, if an approver edited them.")
+    request: dict[str, Any] | None = Field(
+        description="As it is sent, less the credential. In a list, a body is cut at 64 KiB and marked so."
+    )
+    effect: str | None = Field(description="What policy said: allow, approval or deny.")
+    rules: list[str] = Field(description="The rules that decided.")
+    digest: str | None = Field(description="Names the request exactly. Approving takes it.")
+    decided_by: str | None
+    decided_at: datetime | None
+    reason: str | None
+    settled_by: str | None
+    status: int | None = Field(description="The service's HTTP status.")
+    error: dict[str, Any] | None
+    detail: dict[str, Any] | None
+    created_at: datetime
+    expires_at: datetime | None
+    finished_at: datetime | None
+    duration_ms: float | None = Field(description="Without any wait for a person.")
+
+
+class WholeCall(CallOut):
+    result: Any = Field(description="Stored for writes, approved calls and calls with an idempotency key.")
+
+
+class Filters(Paging):
+    agent: str | None = None
+    connection: str | None = None
+    state: State | None = None
+    since: datetime | None = Field(None, description="UTC, unless it names a zone.")
+    until: datetime | None = None
+
+    def conditions(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"limit", "cursor"})
+
+
+class Settlement(Input):
+    arrived: bool = Field(description="What you found at the service.")
+
+
+def summary(call: Call) -> dict[str, Any]:
+    plain = ("id", "state", "version", "door", "connection", "status", "duration_ms")
+    times = ("created_at", "decided_at", "expires_at", "finished_at")
+    texts = ("operation", "access", "effect", "digest", "decided_by", "reason", "settled_by")
+    return {
+        **{name: getattr(call, name) for name in plain + times},
+        **{name: getattr(call, name) or None for name in texts},
+        **{name: call.read(name) for name in ("arguments", "original_arguments", "rules", "detail")},
+        "agent": call.agent.name,
+        "request": call.read("request") or ({"method": call.method, "url": call.url} if call.url else None),
+        "error": call.error_json(),
+    }
+
+
+def whole(call: Call) -> dict[str, Any]:
+    uncut = {}
+    if held := call.read("held"):
+        uncut = {"request": held["request"], "arguments": held["ask"]["arguments"]}
+    return summary(call) | uncut | {"result": call.read("result")}
+
+
+@router.get("/calls", auth=Needs(Role.VIEWER), response=Page[CallOut])
+def list_calls(request: ApiRequest, filters: Query[Filters]) -> dict[str, Any]:
+    rows = filters.of(history.calls(request.auth.workspace_id, **filters.conditions()))
+    return {"items": [summary(call) for call in rows.items], "next": rows.next}
+
+
+@router.get("/calls/{call_id}", auth=Needs(Role.VIEWER), response=WholeCall)
+def get_call(request: ApiRequest, call_id: str) -> dict[str, Any]:
+    return whole(history.call(request.auth.workspace_id, call_id))
+
+
+@router.post("/calls/{call_id}/settle", auth=Needs(Role.APPROVER), response=CallOut)
+def settle(request: ApiRequest, call_id: str, body: Settlement) -> dict[str, Any]:
+    """Says whether a call in the state `unknown` arrived. Until then, the same request is not sent again."""
+    call = history.call(request.auth.workspace_id, call_id)
+    approvals.settle(call, arrived=body.arrived, actor=request.auth)
+    return summary(history.call(request.auth.workspace_id, call_id))

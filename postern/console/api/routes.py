@@ -1,0 +1,18 @@
+from postern.console.api.base import Needs
+from postern.console.api.strict import StrictApi
+from postern.workspaces.models import Role
+
+# The routers under /workspaces/{slug}, in the order of the reference page.
+SUBJECTS = [
+    "approvals",
+    "calls",
+    "people",
+    "tokens",
+    "changes",
+]
+
+# An endpoint that forgets to say who may use it is for admins alone, and fails the tests.
+api = StrictApi(title="Postern", version="1", urls_namespace="api", docs_url=None, auth=Needs(Role.ADMIN))
+api.add_router("/workspaces", "postern.console.api.workspaces.router")
+for subject in SUBJECTS:
+    api.add_router("/workspaces/{slug}", f"postern.console.api.{subject}.router")
