@@ -126,7 +126,7 @@ class Migration(migrations.Migration):
                             ("unknown", "Not tested"),
                             ("ok", "Working"),
                             ("failing", "Failing"),
-                            ("sign_in", "Sign in again"),
+                            ("sign_in_again", "Sign in again"),
                         ],
                         default="unknown",
                         max_length=16,
@@ -135,6 +135,7 @@ class Migration(migrations.Migration):
                 ("health_message", models.CharField(blank=True, max_length=500)),
                 ("checked_at", models.DateTimeField(null=True)),
                 ("last_used_at", models.DateTimeField(null=True)),
+                ("replaced_at", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "created_by",
