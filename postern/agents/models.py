@@ -1,5 +1,6 @@
 from django.db import models
 
+from postern.connections.models import Credential
 from postern.workspaces.models import Workspace
 
 
@@ -7,6 +8,7 @@ class Agent(models.Model):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="agents")
     name = models.CharField(max_length=64)
     latest = models.PositiveIntegerField(default=1)  # The number of the version in force.
+    credentials = models.ManyToManyField(Credential, related_name="agents")  # Those that it names.
     paused = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     # The row stays, so that its calls keep their record.

@@ -1,0 +1,85 @@
+"""A call's arguments as Cedar tags. Only what a rule reads is converted."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from postern.agents.cedar.engine import Tag
+
+MAX_PATHS = 10_000
+
+_LONG = range(-(2**63), 2**63)
+_EXPECTED = {"args": "a single value", "numbers": "a whole number", "lists": "a value or a list of values"}
+
+
+class Misfit(Exception):
+    """An argument that is there, but that its tag cannot hold. Leaving it out would silence a forbid."""
+
+
+def tag(arguments: dict[str, Any], kind: str, path: str) -> Tag | None:
+    """None if the argument is absent."""
+    found = _find(arguments, path, path)
+    if not found:
+        return None
+    if len(found) > 1:
+        raise Misfit(f"the argument '{path[:80]}' is given in more than one way")
+    value = _convert(kind, found[0])
+    if value is None:
+        raise Misfit(f"the argument '{path[:80]}' is not {_EXPECTED[kind]}")
+    return kind, path, value
+
+
+def every_path(arguments: dict[str, Any]) -> list[str]:
+    """For a rule that computes a tag's key, and so may read any argument."""
+    paths: list[str] = []
+    for path in _paths(arguments, ""):
+        if len(paths) == MAX_PATHS or len(path) > MAX_PATHS:
+            raise Misfit("the arguments are too many")
+        paths.append(path)
+    return paths
+
+
+def _paths(parent: dict[str, Any], prefix: str) -> Iterator[str]:
+    for key, value in parent.items():
+        yield prefix + key
+        if isinstance(value, dict):
+            yield from _paths(value, f"{prefix}{key}.")
+
+
+def _find(parent: dict[str, Any], rest: str, path: str) -> list[Any]:
+    """Every value that the path can mean: a key may itself hold a dot."""
+    found = []
+    folded = rest.casefold()
+    for key, value in parent.items():
+        start = key.casefold()
+        if not folded.startswith(start) or folded[len(start) : len(start) + 1] not in ("", "."):
+            continue
+        if key == rest:
+            found.append(value)
+        elif not rest.startswith(key + "."):
+            # Some JSON readers, Go's among them, ignore the case of keys.
+            raise Misfit(f"the argument '{path[:80]}' is also spelt '{key[:80]}'")
+        elif isinstance(value, dict):
+            found += _find(value, rest[len(key) + 1 :], path)
+        else:
+            raise Misfit(f"'{key[:80]}' in the argument '{path[:80]}' is not an object")
+    return found
+
+
+def _convert(kind: str, value: Any) -> Any:
+    if kind == "args":
+        return _text(value)
+    if kind == "numbers":
+        whole = type(value) is int or (type(value) is float and value.is_integer())
+        return int(value) if whole and int(value) in _LONG else None
+    items = frozenset(map(_text, value if isinstance(value, list) else [value]))
+    return None if None in items else tuple(sorted(items))  # type: ignore[type-var]
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))  # 7.0 is 7 to a service, so it is to a rule.
+    return str(value) if isinstance(value, int | float) else None

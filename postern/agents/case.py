@@ -1,0 +1,162 @@
+"""A policy cut down to one kind of call, such as one operation of one connection.
+
+Most rules are settled by the kind alone. Only the others are evaluated for a call, and its decision is
+remembered by only what those read.
+"""
+
+import itertools
+import posixpath
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from postern.agents import arguments as tagging
+from postern.agents import decision
+from postern.agents.cedar import rules
+from postern.agents.cedar.engine import ATTRIBUTES, TAG_KINDS, EvaluationFailed, RuleSet, Tag
+from postern.agents.cedar.rules import HTTP, Node, Rule
+from postern.agents.decision import Decision, Outlook
+from postern.connections.request import Request
+
+MAX_REMEMBERED = 8192  # For the whole process.
+MAX_REMEMBERED_SIZE = 1024
+
+TagName = tuple[str, str | None]  # Its kind and its key; None for a key that the rule computes.
+
+_ENCODED_SLASH = re.compile("%2f", re.IGNORECASE)
+_serials = itertools.count()
+_remembered: dict[tuple[Any, ...], Decision] = {}
+
+
+class Case:
+    def __init__(self, rule_set: RuleSet, action: str, server: str, known: Mapping[str, str]) -> None:
+        self._serial = next(_serials)
+        self._action, self._server, self._known = action, server, known
+        self._sure: list[Rule] = []
+        self._unsure: list[Rule] = []  # For a raw request: those that read only what it never has.
+        self._open: list[Rule] = []
+        self._readers: dict[TagName, list[Rule]] = {}
+        self._attributes: list[str] = []
+        self._partial = False
+        self.settled: Decision | None = None
+        try:
+            self._sort(rule_set.remaining(action, server, known))
+        except EvaluationFailed as failure:
+            self.settled = decision.failed(failure.rules)
+            return
+        lowest = decision.conclude(self._sure, self._unsure)
+        if not self._open or (lowest.effect == "deny" and lowest.rules):
+            self.settled = lowest
+        else:
+            self._rule_set = RuleSet(self._open)
+
+    def _sort(self, remaining: dict[Rule, Node | None]) -> None:
+        raw = self._action == HTTP and "name" not in self._known
+        unknown = set(ATTRIBUTES[self._action]) - set(self._known)
+        for rule, condition in remaining.items():
+            if condition is None:
+                self._sure.append(rule)
+                continue
+            read, tags = _reads(condition)
+            attributes = (read & unknown) - {"name"}
+            if raw and not attributes:
+                self._unsure.append(rule)
+                continue
+            self._open.append(rule)
+            self._attributes = sorted({*self._attributes, *attributes})
+            if raw:
+                self._partial |= not read.isdisjoint(("name", "context"))
+            else:
+                for name in tags:
+                    self._readers.setdefault(name, []).append(rule)
+
+    def decide(self, request: Request | None, arguments: dict[str, Any]) -> Decision:
+        if self.settled:
+            return self.settled
+        values = {name: getattr(request, name) for name in self._attributes}
+        path = values.get("path", "")
+        if "%2F" not in path and "%2f" not in path:
+            return self._decide(values, arguments)
+        # Services differ on whether %2F separates segments.
+        decoded = _ENCODED_SLASH.sub("/", path)
+        resolved = "/" + posixpath.normpath(decoded).strip("/") + "/" * decoded.endswith("/")
+        readings = dict.fromkeys((path, decoded, resolved))
+        return decision.strictest(self._decide(values | {"path": each}, arguments) for each in readings)
+
+    def _decide(self, values: dict[str, str], arguments: dict[str, Any]) -> Decision:
+        try:
+            tags, misfits = self._tags(arguments)
+            if misfits and (refusal := self._refuse_misfits(values, misfits)):
+                return refusal
+            key = (self._serial, *values.values(), *tags)
+            if remembered := _remembered.get(key):
+                return remembered
+            result = self._evaluate(values, tags)
+        except EvaluationFailed as failure:
+            return decision.failed(failure.rules)
+        if len(repr(key)) <= MAX_REMEMBERED_SIZE:
+            if len(_remembered) >= MAX_REMEMBERED:
+                _remembered.clear()
+            _remembered[key] = result
+        return result
+
+    def _tags(self, arguments: dict[str, Any]) -> tuple[list[Tag], dict[TagName, str]]:
+        tags, misfits = [], {}
+        for name in self._readers:
+            kind, key = name
+            try:
+                for path in tagging.every_path(arguments) if key is None else (key,):
+                    if tag := tagging.tag(arguments, kind, path):
+                        tags.append(tag)
+            except tagging.Misfit as problem:
+                misfits[name] = str(problem)
+        return tags, misfits
+
+    def _refuse_misfits(self, values: dict[str, str], misfits: dict[TagName, str]) -> Decision | None:
+        """A misfit matters only to a rule that the rest of the request has not already settled."""
+        remaining = self._rule_set.remaining(self._action, self._server, {**self._known, **values})
+        for name, problem in misfits.items():
+            if readers := decision.names(rule for rule in self._readers[name] if remaining.get(rule)):
+                return decision.misfit(readers, problem)
+        return None
+
+    def _evaluate(self, values: dict[str, str], tags: list[Tag]) -> Decision:
+        known = {**self._known, **values}
+        if not self._partial:
+            matching = self._rule_set.matching(self._action, self._server, known, tags)
+            return decision.conclude(self._sure + matching, self._unsure)
+        remaining = self._rule_set.remaining(self._action, self._server, known)
+        return decision.conclude(
+            self._sure + [rule for rule, left in remaining.items() if left is None],
+            self._unsure + [rule for rule, left in remaining.items() if left],
+        )
+
+    def outlook(self) -> Outlook:
+        if self.settled:
+            return Outlook(self.settled.effect, self.settled.rules)
+        permits = [rule for rule in self._open if not rule.forbids]
+        if not permits and not self._sure:
+            return Outlook("deny")
+        lowest = decision.conclude(self._sure, self._unsure)
+        may_wait = lowest.effect == "allow" and any(rule.waits for rule in permits)
+        if lowest.effect != "deny" and len(permits) == len(self._open) and not may_wait:
+            return Outlook(lowest.effect, lowest.rules)
+        return Outlook("depends", decision.names(self._sure + self._open))
+
+
+def _reads(condition: Node) -> tuple[set[str], list[TagName]]:
+    """The attributes and tags that a condition may read. In doubt, it names too many."""
+    attributes: set[str] = set()
+    tags: dict[TagName, None] = {}
+    for operator, operands in rules.walk(condition):
+        if operator == ".":
+            attributes.add(operands["attr"])
+        elif operator == "unknown":
+            attributes.add(operands[0]["Value"])
+        elif operator in ("hasTag", "getTag"):
+            attributes.add("context")
+            holder = operands["left"].get(".", {})
+            direct = holder.get("left") in ({"Var": "context"}, {"unknown": [{"Value": "context"}]})
+            for kind in [holder["attr"]] if direct else TAG_KINDS:
+                tags[kind, operands["right"].get("Value")] = None
+    return attributes, list(tags)

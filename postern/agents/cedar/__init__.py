@@ -1,0 +1,1 @@
+"""Cedar as a language: its text, its syntax trees and its evaluator."""
