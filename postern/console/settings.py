@@ -3,10 +3,9 @@
 import os
 from pathlib import Path
 
+from postern.console import web_settings
 from postern.errors import Invalid
 from postern.runtime import database, logs
-
-from postern.console import web_settings
 
 PACKAGE = Path(__file__).resolve().parent.parent
 POSTERN_HOME = Path(os.environ.get("POSTERN_HOME") or "~/.postern").expanduser().resolve()

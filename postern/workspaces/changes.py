@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.db.models import Q, QuerySet
+
 from postern.workspaces.models import Change, Membership
 
 
@@ -10,3 +12,13 @@ def record(actor: Membership, action: str, subject: str, **detail: Any) -> None:
     Change.objects.create(
         workspace_id=actor.workspace_id, actor=actor.user.email, action=action, subject=subject, detail=detail
     )
+
+
+def search(reader: Membership, text: str) -> QuerySet[Change]:
+    """The changes that hold every word of `text`."""
+    found = Change.objects.filter(workspace=reader.workspace_id)
+    for word in text[:200].split():
+        found = found.filter(
+            Q(actor__icontains=word) | Q(action__icontains=word) | Q(subject__icontains=word)
+        )
+    return found

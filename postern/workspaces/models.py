@@ -48,3 +48,45 @@ class Change(models.Model):
     subject = models.CharField(max_length=254)
     detail = models.JSONField(default=dict)
     created_at = models.DateTimeField(auto_now_add=True)
+
+
+class ApiToken(models.Model):
+    """Acts as its owner, in one workspace, with the lower of its own role and the owner's."""
+
+    owner = models.ForeignKey(Membership, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100)
+    role = models.CharField(max_length=16, choices=Role.choices)
+    digest = models.CharField(max_length=64, unique=True)
+    prefix = models.CharField(max_length=16)
+    created_at = models.DateTimeField(auto_now_add=True)
+    last_used_at = models.DateTimeField(null=True)
+
+    @property
+    def effective_role(self) -> str:
+        return self.role if self.owner.can(Role(self.role)) else self.owner.role
+
+
+class Link(models.Model):
+    """A one-time link. Using it deletes it."""
+
+    class Purpose(models.TextChoices):
+        SETUP = "setup"
+        JOIN = "join"
+        RESET = "reset"
+
+    purpose = models.CharField(max_length=8, choices=Purpose.choices)
+    digest = models.CharField(max_length=64, unique=True)
+    email = models.EmailField(blank=True)
+    role = models.CharField(max_length=16, choices=Role.choices, blank=True)
+    # Null when a command made it. A link goes with its maker, or a removed admin could come back through one.
+    made_by = models.ForeignKey(Membership, models.CASCADE, null=True, related_name="links")
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField()
+
+
+class PasswordAttempts(models.Model):
+    """The recent guesses at one account's password."""
+
+    key = models.CharField(primary_key=True, max_length=64)
+    count = models.PositiveIntegerField(default=0)
+    since = models.DateTimeField(auto_now_add=True, db_index=True)

@@ -1,0 +1,1 @@
+"""The REST API: one router for each subject, gathered in `routes`."""

@@ -1,0 +1,61 @@
+"""What every endpoint is made of."""
+
+from typing import Generic, TypeVar
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from ninja import Schema
+from ninja.security import HttpBearer
+from pydantic import BaseModel, ConfigDict, Field
+
+from postern.console import access, paging
+from postern.console.access import Audience
+from postern.errors import Forbidden
+from postern.workspaces import api_tokens
+from postern.workspaces.models import Membership, Role
+
+T = TypeVar("T")
+
+
+class ApiRequest(HttpRequest):
+    auth: Membership  # The actor, with no higher a role than the token's.
+
+
+class Needs(HttpBearer):
+    """An endpoint's `auth`. It runs before the input is read, and takes nothing but an API token."""
+
+    def __init__(self, need: Role | Audience) -> None:
+        super().__init__()
+        self.need = need
+
+    def authenticate(self, request: HttpRequest, token: str) -> Membership:
+        actor = api_tokens.identify(token.strip())
+        if isinstance(self.need, Role):
+            slug = request.resolver_match and request.resolver_match.kwargs["slug"]
+            return access.admit(actor if actor.workspace.slug == slug else None, self.need)
+        if self.need is Audience.OPERATOR:
+            access.admit_operator(actor.user)
+            if not actor.can(Role.ADMIN):
+                raise Forbidden("Making a workspace needs an operator's token with the admin role.")
+        return actor
+
+
+class Input(BaseModel):
+    """A request's body. An unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+
+class Page(Schema, Generic[T]):
+    items: list[T]
+    next: str | None = Field(description="The `cursor` of the next page, or null on the last.")
+
+
+class Paging(Schema):
+    """A list's query. Subclass it to add filters."""
+
+    limit: int = Field(paging.DEFAULT_LIMIT, ge=1, le=1000)
+    cursor: str | None = Field(None, description="The `next` of the page before.")
+
+    def of(self, rows: QuerySet[paging.M], *, by: str = "pk") -> paging.Rows[paging.M]:
+        return paging.paginate(rows, self.cursor, self.limit, by=by)

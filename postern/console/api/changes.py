@@ -1,0 +1,30 @@
+from datetime import datetime
+from typing import Any
+
+from ninja import Field, Query, Router, Schema
+
+from postern.console.api.base import ApiRequest, Needs, Page, Paging
+from postern.console.paging import Rows
+from postern.workspaces import changes
+from postern.workspaces.models import Change, Role
+
+router = Router(tags=["Changes"])
+
+
+class ChangeFilters(Paging):
+    q: str = Field("", description="Text to find in the actor, the action or the subject.")
+
+
+class ChangeOut(Schema):
+    id: int
+    actor: str
+    action: str
+    subject: str
+    detail: dict[str, Any]
+    created_at: datetime
+
+
+@router.get("/changes", auth=Needs(Role.VIEWER), response=Page[ChangeOut])
+def list_changes(request: ApiRequest, filters: Query[ChangeFilters]) -> Rows[Change]:
+    """Who changed what."""
+    return filters.of(changes.search(request.auth, filters.q))

@@ -1,0 +1,48 @@
+from datetime import datetime
+from typing import Any
+
+from ninja import Field, Query, Router, Schema
+
+from postern.console.api.base import ApiRequest, Input, Needs, Page, Paging
+from postern.console.paging import Rows
+from postern.workspaces import api_tokens
+from postern.workspaces.models import ApiToken, Role
+
+router = Router(tags=["API tokens"])
+
+
+class NewToken(Input):
+    name: str
+    role: Role | None = Field(None, description="Never above the caller's, which is the default.")
+
+
+class TokenOut(Schema):
+    id: int
+    name: str
+    role: Role
+    prefix: str
+    owner: str = Field(validation_alias="owner.user.email")
+    created_at: datetime
+    last_used_at: datetime | None
+
+
+class CreatedToken(TokenOut):
+    token: str = Field(description="Shown once.")
+
+
+@router.get("/tokens", auth=Needs(Role.VIEWER), response=Page[TokenOut])
+def list_tokens(request: ApiRequest, paging: Query[Paging]) -> Rows[ApiToken]:
+    """An admin sees everyone's. Others see their own."""
+    return paging.of(api_tokens.visible_to(request.auth))
+
+
+@router.post("/tokens", auth=Needs(Role.VIEWER), response={201: CreatedToken})
+def create_token(request: ApiRequest, body: NewToken) -> Any:
+    token, secret = api_tokens.create(body.name, body.role or Role(request.auth.role), actor=request.auth)
+    vars(token)["token"] = secret
+    return token
+
+
+@router.delete("/tokens/{token_id}", auth=Needs(Role.VIEWER), response={204: None})
+def revoke_token(request: ApiRequest, token_id: int) -> None:
+    api_tokens.revoke(token_id, actor=request.auth)

@@ -1,0 +1,60 @@
+"""The sidebar."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import reverse
+
+from postern.workspaces.models import Membership, Role
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: str
+    route: str
+    icon: str
+    role: Role = Role.VIEWER
+    counts_waiting: bool = False
+
+
+WORK = [
+    Entry("Overview", "overview", "layout-dashboard"),
+]
+SETTINGS = [
+    Entry("People", "people", "users"),
+    Entry("API tokens", "tokens", "code"),
+    Entry("Changes", "changes", "history"),
+]
+
+
+def context(request: HttpRequest) -> dict[str, Any]:
+    """Templates call what is callable, so a fragment with no sidebar pays nothing for it."""
+    actor: Membership | None = getattr(request, "actor", None)
+    if actor is None:
+        return {}
+    return {
+        "actor": actor,
+        "workspace": actor.workspace,
+        "can": {
+            "approve": actor.can(Role.APPROVER),
+            "edit": actor.can(Role.EDITOR),
+            "admin": actor.can(Role.ADMIN),
+        },
+        "sidebar": lambda: _sidebar(request.path, actor),
+        "memberships": actor.user.memberships.select_related("workspace").order_by("workspace__name"),
+    }
+
+
+def _sidebar(path: str, actor: Membership) -> dict[str, Any]:
+    urls = {entry: reverse(entry.route, args=[actor.workspace.slug]) for entry in WORK + SETTINGS}
+    current = max((url for url in urls.values() if path.startswith(url)), key=len, default=None)
+
+    def shown(entries: list[Entry]) -> list[dict[str, Any]]:
+        return [
+            {**vars(entry), "url": urls[entry], "current": urls[entry] == current}
+            for entry in entries
+            if actor.can(entry.role)
+        ]
+
+    return {"work": shown(WORK), "settings": shown(SETTINGS)}

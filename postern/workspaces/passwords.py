@@ -1,0 +1,113 @@
+"""Checking, changing and resetting passwords."""
+
+from datetime import timedelta
+from math import ceil
+
+from django.contrib.auth import authenticate, password_validation
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from postern.errors import Forbidden, Invalid, NotFound, RateLimited
+from postern.workspaces import changes, links, names, tokens
+from postern.workspaces.models import Link, Membership, PasswordAttempts, User
+
+MAX_ATTEMPTS = 10
+WINDOW = timedelta(minutes=15)
+
+
+def check(email: str, password: str, *, browser: str = "") -> User:
+    """Guesses are counted by account, in the database, so no address, header or process resets the count.
+
+    `browser` names one that has signed in to this account before. It has a count of its own, so that
+    a stranger's guesses do not lock the owner out.
+    """
+    email = email.strip().lower()
+    key = tokens.digest(f"{browser}:{email}")
+    _count_attempt(key)
+    user = authenticate(username=email, password=password)
+    if user is None:
+        raise Invalid("The email address or the password is wrong.", field="password")
+    PasswordAttempts.objects.filter(key=key).delete()
+    return user
+
+
+@transaction.atomic
+def _count_attempt(key: str) -> None:
+    now = timezone.now()
+    PasswordAttempts.objects.filter(since__lte=now - WINDOW).delete()
+    attempts, _ = PasswordAttempts.objects.get_or_create(key=key)
+    if not PasswordAttempts.objects.filter(key=key, count__lt=MAX_ATTEMPTS).update(count=F("count") + 1):
+        wait = ceil((attempts.since + WINDOW - now).total_seconds())
+        raise RateLimited(f"Too many wrong passwords. Try again in {ceil(wait / 60)} min.", retry_after=wait)
+
+
+def choose(user: User, password: str) -> None:
+    """Sets it without saving. Hashing is slow, so call this before a transaction starts."""
+    try:
+        password_validation.validate_password(password, user)
+    except ValidationError as error:
+        raise Invalid(error.messages[0], field="new_password") from None
+    user.set_password(password)
+
+
+def change(user: User, current: str, new: str, *, browser: str = "") -> None:
+    try:
+        check(user.email, current, browser=browser)
+    except Invalid:
+        raise Invalid("This is not your current password.", field="password") from None
+    choose(user, new)
+    _save(user, "password.changed")
+
+
+@transaction.atomic
+def _save(user: User, action: str) -> None:
+    """Ends the account's sessions, which are tied to the password's hash."""
+    user.save(update_fields=["password"])
+    Link.objects.filter(purpose=Link.Purpose.RESET, email=user.email).delete()
+    PasswordAttempts.objects.filter(key=tokens.digest(f":{user.email}")).delete()
+    for membership in user.memberships.all():
+        changes.record(membership, action, user.email)
+
+
+def _admin_may_reset(user: User, admin: Membership) -> bool:
+    """Whoever holds the link holds the account, so it must open nothing beyond the admin's workspace."""
+    workspaces = list(user.memberships.values_list("workspace", flat=True))
+    return not user.is_operator and workspaces == [admin.workspace_id]
+
+
+@transaction.atomic
+def reset_link(member: Membership, *, actor: Membership) -> tuple[Link, str]:
+    if not _admin_may_reset(member.user, actor):
+        raise Forbidden(
+            f"{member.user.email} has access beyond this workspace, so its admins cannot reset the password. "
+            "Ask whoever runs Postern to use the command `postern reset-password`."
+        )
+    changes.record(actor, "password.reset_link_made", member.user.email)
+    return _replace_link(member.user, actor)
+
+
+@transaction.atomic
+def reset_link_by_command(email: str) -> str:
+    user = User.objects.filter(email=names.email(email)).first()
+    if user is None:
+        raise NotFound(f"No account has the address {email}.")
+    return _replace_link(user, None)[1]
+
+
+def _replace_link(user: User, made_by: Membership | None) -> tuple[Link, str]:
+    Link.objects.filter(purpose=Link.Purpose.RESET, email=user.email).delete()
+    return links.make(Link.Purpose.RESET, email=user.email, made_by=made_by)
+
+
+def reset(link: Link, password: str) -> User:
+    user = User.objects.get(email=link.email)
+    choose(user, password)
+    with transaction.atomic():
+        links.spend(link)
+        # The person may have joined another workspace, or left this one, since the link was made.
+        if link.made_by and not _admin_may_reset(user, link.made_by):
+            raise links.DeadLink
+        _save(user, "password.reset")
+    return user
