@@ -9,7 +9,7 @@ class Health(models.TextChoices):
     UNKNOWN = "unknown", "Not tested"
     OK = "ok", "Working"
     FAILING = "failing", "Failing"
-    SIGN_IN = "sign_in", "Sign in again"
+    SIGN_IN_AGAIN = "sign_in_again", "Sign in again"
 
 
 class Credential(models.Model):
@@ -41,6 +41,7 @@ class Credential(models.Model):
     health_message = models.CharField(max_length=500, blank=True)
     checked_at = models.DateTimeField(null=True)
     last_used_at = models.DateTimeField(null=True)
+    replaced_at = models.DateTimeField(null=True)  # When a person last pasted new values.
     # Whoever last entered every secret value: binding it elsewhere shows them nothing new.
     created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)

@@ -1,0 +1,93 @@
+"""Where a credential may be sent. Whoever can widen that can read the secret, so few may."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+
+from postern.connections.credentials import pasted, rows
+from postern.connections.models import Credential
+from postern.errors import Forbidden, Invalid, nearest
+from postern.workspaces import changes
+from postern.workspaces.models import Membership
+
+
+@transaction.atomic
+def bind(name: str, origins: Iterable[str], *, actor: Membership) -> Credential:
+    """For saving an agent: the named credential, bound to these origins if it is not yet."""
+    return add_origins(_named(name, actor), origins, actor=actor)
+
+
+@transaction.atomic
+def add_origins(credential: Credential, origins: Iterable[str], *, actor: Membership) -> Credential:
+    credential = rows.locked(credential.pk)
+    if new := sorted(set(pasted.origins(origins)) - set(credential.origins)):
+        require_binder(credential, actor, f"Sending it to {', '.join(new)}")
+        credential.origins = pasted.origins([*credential.origins, *new])
+        _save(credential, actor, "credential.origins_added", origins=new)
+    return credential
+
+
+@transaction.atomic
+def remove_origin(credential: Credential, origin: str, *, actor: Membership) -> Credential:
+    credential = rows.locked(credential.pk)
+    (origin,) = pasted.origins([origin])
+    if origin not in credential.origins:
+        raise Invalid(f"The credential '{credential.name}' is not bound to {origin}.", field="origin")
+    # Otherwise an editor could take away what they cannot put back.
+    require_binder(credential, actor, "Changing its origins")
+    credential.origins.remove(origin)
+    _save(credential, actor, "credential.origin_removed", origin=origin)
+    return credential
+
+
+@transaction.atomic
+def expose(name: str, key: str, *, actor: Membership) -> Credential:
+    """For saving an agent: lets agents have this value as a variable, if they may not yet."""
+    credential = _named(name, actor)
+    if key not in credential.keys:
+        raise Invalid(f"The credential '{name}' has no key '{key}'. {nearest(key, credential.keys)}")
+    if key not in credential.exposed_keys:
+        require_binder(credential, actor, "Giving it to an agent as a variable")
+        credential.exposed_keys.append(key)
+        _save(credential, actor, "credential.exposed", key=key)
+    return credential
+
+
+@transaction.atomic
+def conceal(credential: Credential, key: str, *, actor: Membership) -> Credential:
+    credential = rows.locked(credential.pk)
+    if key not in credential.exposed_keys:
+        raise Invalid(f"The credential '{credential.name}' gives no such key as a variable.", field="key")
+    require_binder(credential, actor, "Changing its variables")
+    credential.exposed_keys.remove(key)
+    _save(credential, actor, "credential.concealed", key=key)
+    return credential
+
+
+def require_binder(credential: Credential, actor: Membership, doing: str) -> None:
+    if credential.may_be_bound_by(actor):
+        return
+    if credential.written_by_postern:
+        who = "its creator, an admin, or entering every value again"
+    else:
+        who = "an admin, since Postern did not write this secret"
+    raise Forbidden(
+        f"The credential '{credential.name}' goes only where it is bound. {doing} takes {who}. "
+        "Nothing was saved.",
+        code="credential_not_bound",
+    )
+
+
+def _named(name: str, actor: Membership) -> Credential:
+    ours = Credential.objects.filter(workspace_id=actor.workspace_id)
+    if credential := ours.select_for_update().filter(name=name).first():
+        return credential
+    # The name is not repeated: people paste the secret itself where its name belongs.
+    known = nearest(name, ours.values_list("name", flat=True))
+    raise Invalid(f"This workspace has no credential of that name. {known}", code="unknown_credential")
+
+
+def _save(credential: Credential, actor: Membership, action: str, **detail: object) -> None:
+    credential.save(update_fields=["origins", "exposed_keys"])
+    changes.record(actor, action, credential.name, **detail)
+    rows.announce(credential)
