@@ -14,6 +14,10 @@ from postern.connections.network.scrub import Scrubber, is_distinctive
 from postern.connections.request import Request
 from postern.errors import Denied, Invalid
 
+AuthType = Literal[
+    "bearer", "header", "query", "basic", "oauth2-refresh", "oauth2-client-credentials", "none"
+]
+
 _UNSENDABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
@@ -22,13 +26,14 @@ class Auth(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    type: Literal["bearer", "header", "query", "basic", "oauth2-refresh", "none"] = "bearer"
+    type: AuthType = "bearer"
     field: str = "token"
     header: str = Field("", pattern=r"^[A-Za-z0-9_.-]*$")
     prefix: str = Field("", pattern=r"^[ -~]*$")  # "-" means none, where the default would be Bearer.
     param: str = Field("", pattern=r"^[A-Za-z0-9_.-]*$")
     user_field: str = ""  # For `basic`: the user's value, with `field` as the password ("" for none).
     token_url: str = ""
+    scopes: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _names_its_parameter(self) -> Self:
@@ -75,19 +80,20 @@ def authorization(
     path_keys: Iterable[str] = (),
     access_token: str | None = None,
 ) -> Authorization:
-    """`secrets` are scrubbed from replies, and so is whatever is sent. An `access_token` goes as Bearer."""
+    """`secrets` are scrubbed from replies, and so is the value that `auth` sends.
+
+    An `access_token` takes that value's place: as Bearer, unless `auth` names a header of its own.
+    """
     path_values = {key: _value(values, key) for key in path_keys}
     hidden = {*secrets}
-    hidden |= {value for value in path_values.values() if value in hidden or not hidden}
-    headers, query = {}, {}
     if access_token is not None:
-        token = _value({"access_token": access_token}, "access_token")
-        headers["authorization"] = f"Bearer {token}"
-        hidden |= _with_context(token, headers["authorization"])
-    elif auth.type == "query":
+        prefix = auth.prefix if auth.header or auth.prefix.lower() != "basic" else ""
+        auth, values = Auth(header=auth.header, prefix=prefix), {"token": access_token}
+    headers, query = {}, {}
+    if auth.type == "query":
         query[auth.param] = value = _value(values, auth.field)
         hidden |= _with_context(value, f"{auth.param}={value}")
-    elif auth.type not in ("none", "oauth2-refresh"):
+    elif auth.type in ("bearer", "header", "basic"):
         headers[auth.header.lower() or "authorization"], sent = _header_value(auth, values)
         hidden |= sent
     return Authorization(frozenset(origins), headers, query, path_values, Scrubber(hidden))

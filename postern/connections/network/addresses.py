@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import time
+from contextlib import suppress
 from enum import StrEnum
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import urlsplit
@@ -104,6 +105,7 @@ class Guard:
         self._machine: set[Address] = set()
         self._services: dict[tuple[str, int], set[Address]] = {}
         self._learned_at = float("-inf")
+        self._learning: asyncio.Task[None] | None = None
 
     def refusal(self, address: Address, port: int, reach: Reach) -> Kind | None:
         """Why this address may not be dialled, if it may not. Call `learn` first."""
@@ -119,18 +121,24 @@ class Guard:
         return None
 
     async def learn(self) -> None:
-        """Looks up our own addresses, unless that was done lately."""
+        """Looks up our own addresses. Only the first look-up is waited for: later ones just refresh."""
         services = self.protected | _configured_services()
-        if services == self._services.keys() and time.monotonic() < self._learned_at + REFRESH_SECONDS:
-            return
-        # While one caller refreshes, the others go on with what is known.
-        self._learned_at = time.monotonic()
+        while not services <= self._services.keys():
+            await asyncio.shield(self._start_learning(services))
+        if time.monotonic() > self._learned_at + REFRESH_SECONDS:
+            self._start_learning(services)
+
+    def _start_learning(self, services: set[tuple[str, int]]) -> asyncio.Task[None]:
+        if self._learning is None or self._learning.done():
+            self._learning = asyncio.create_task(self._look_up_all(services))
+        return self._learning
+
+    async def _look_up_all(self, services: set[tuple[str, int]]) -> None:
         self._machine = _machine_addresses()
         found = await asyncio.gather(*(_look_up(host) for host, _ in services))
-        self._services = {
-            service: addresses or self._services.get(service, set())
-            for service, addresses in zip(services, found, strict=True)
-        }
+        for service, addresses in zip(services, found, strict=True):
+            self._services[service] = addresses or self._services.get(service, set())
+        self._learned_at = time.monotonic()
 
 
 guard = Guard()
@@ -166,6 +174,8 @@ def _machine_addresses() -> set[Address]:
 
 
 async def _look_up(host: str) -> set[Address]:
+    with suppress(ValueError):
+        return {parse(host)}
     try:
         async with asyncio.timeout(LOOKUP_SECONDS):
             answers = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
