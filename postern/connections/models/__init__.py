@@ -2,6 +2,18 @@
 
 from postern.connections.models.credentials import Credential, Health
 from postern.connections.models.keys import KeyHolder, SealedField, SealingKey
+from postern.connections.models.mcp import McpServer, McpTool, Ruling
 from postern.connections.models.stores import Leftover, Store
 
-__all__ = ["Credential", "Health", "KeyHolder", "Leftover", "SealedField", "SealingKey", "Store"]
+__all__ = [
+    "Credential",
+    "Health",
+    "KeyHolder",
+    "Leftover",
+    "McpServer",
+    "McpTool",
+    "Ruling",
+    "SealedField",
+    "SealingKey",
+    "Store",
+]

@@ -1,0 +1,112 @@
+"""The definitions that agents may be given, and an editor's review of the rest.
+
+A server's tools are pinned when it is first listed. After that a new or changed one waits for an editor,
+because a description is text that a model obeys, and a server could otherwise widen its own access.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import orjson
+from django.db import transaction
+from django.utils import timezone
+
+from postern.connections.connection import Connection
+from postern.connections.mcp import definitions
+from postern.connections.mcp.protocol import Json
+from postern.connections.models import McpServer, McpTool, Ruling
+from postern.errors import Conflict, Invalid, nearest
+from postern.runtime import events
+from postern.workspaces import changes
+from postern.workspaces.models import Membership
+
+TOPIC = "mcp_server"
+_LISTED_FIELDS = ["offered", "definition", "digest", "problem", "claims_read", "catalog_read"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """An editor's word on the definition that has this digest."""
+
+    digest: str
+    ruling: Ruling
+
+
+def _checked_server(connection: Connection) -> McpServer:
+    server, _ = McpServer.objects.select_for_update().get_or_create(
+        workspace_id=connection.workspace_id, url=connection.url, credential=connection.credential or ""
+    )
+    server.spec = connection.spec.model_dump(mode="json", exclude_unset=True)
+    server.checked_at = timezone.now()
+    return server
+
+
+@transaction.atomic
+def record_failure(connection: Connection, message: str) -> None:
+    server = _checked_server(connection)
+    server.failure = message.replace("\0", "")
+    server.save()
+
+
+@transaction.atomic
+def record_listing(
+    connection: Connection, listed: Mapping[str, Json], version: str
+) -> tuple[int, list[McpTool]]:
+    """Stores what the server offers now. Returns the server's id and the row of each listed tool."""
+    server = _checked_server(connection)
+    first = server.listed_at is None
+    server.failure, server.protocol_version, server.listed_at = "", version, server.checked_at
+    server.save()
+    known = {tool.name: tool for tool in server.tools.all()}
+    tools = [known.pop(name, None) or McpTool(server=server, name=name) for name in listed]
+    before = [(tool.state, tool.access) for tool in tools]
+    changed = [tool for tool in tools if _bring_up_to_date(tool, listed[tool.name], connection)]
+    if first:
+        for tool in tools:
+            tool.pin()
+    elif before != [(tool.state, tool.access) for tool in tools]:
+        events.announce(TOPIC, str(server.pk))
+    McpTool.objects.bulk_update([tool for tool in changed if tool.pk], _LISTED_FIELDS, batch_size=100)
+    McpTool.objects.bulk_create([tool for tool in changed if not tool.pk], batch_size=100)
+    if gone := [tool.pk for tool in known.values() if tool.offered]:
+        server.tools.filter(pk__in=gone).update(offered=False)
+        server.tools.filter(offered=False, pinned_digest="").delete()
+    return server.pk, tools
+
+
+def _bring_up_to_date(tool: McpTool, definition: Json, connection: Connection) -> bool:
+    digest = definitions.digest(definition)
+    catalog_read = tool.name in connection.connector.read_tools if connection.connector else tool.catalog_read
+    if tool.offered and (tool.digest, tool.catalog_read) == (digest, catalog_read):
+        return False
+    tool.offered, tool.digest, tool.catalog_read = True, digest, catalog_read
+    tool.problem = definitions.problem(definition)
+    tool.definition = "{}" if tool.problem else orjson.dumps(definition).decode()
+    tool.claims_read = not tool.problem and definition.get("annotations", {}).get("readOnlyHint") is True
+    return True
+
+
+@transaction.atomic
+def review(server: McpServer, verdicts: Mapping[str, Verdict], *, actor: Membership) -> None:
+    """Pins each named tool as the editor saw it. Nothing is saved if one has changed since."""
+    McpServer.objects.select_for_update().get(pk=server.pk)
+    known = {tool.name: tool for tool in server.tools.all()}
+    changed = []
+    for name, verdict in verdicts.items():
+        if not (tool := known.get(name)):
+            raise Invalid(
+                f"This server has no tool named '{name[:128]}'. {nearest(name, known)}", field="tools"
+            )
+        if tool.digest != verdict.digest:
+            raise Conflict(
+                f"The server has changed {name} since you saw it. Nothing was saved. Look at it again."
+            )
+        if (tool.pinned_digest, tool.ruling) != (verdict.digest, verdict.ruling):
+            tool.pin()
+            tool.ruling = verdict.ruling
+            changed.append(tool)
+    if changed:
+        McpTool.objects.bulk_update(changed, ["pinned_definition", "pinned_digest", "ruling"], batch_size=100)
+        rulings = {tool.name: tool.ruling for tool in changed}
+        changes.record(actor, "mcp_server.reviewed", server.url[:254], tools=rulings)
+        events.announce(TOPIC, str(server.pk))

@@ -1,0 +1,165 @@
+"""The tools of each server that a worker may use now: those that the server lists just as they are pinned."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import orjson
+
+from postern.connections.auth import Authorization
+from postern.connections.connection import Connection
+from postern.connections.mcp import client, pins
+from postern.connections.mcp.definitions import ServerTool
+from postern.connections.mcp.session import standing
+from postern.connections.mcp.transport import lost
+from postern.errors import Denied, NotFound, PosternError, nearest
+from postern.runtime import events, loop
+
+__all__ = ["ServerTool", "available", "find", "list_now", "names"]
+
+# How old a listing may be, in seconds: for an agent's own list, for a call, and before a name is called unknown.
+LIST_AGE = 5
+CALL_AGE = 45
+UNKNOWN_AGE = 1
+# A server in steady use is listed again at this age, so that no call waits for it.
+REFRESH_AGE = 30
+# How long an agent's list waits for one server. The OpenAI Agents SDK gives the whole list 5 s.
+PATIENCE = 3
+FAILURE_AGE = 1
+
+_WHY_WITHHELD = {
+    "new": "is new, and waits for a workspace editor to review it under MCP servers",
+    "changed": "has changed, and waits for a workspace editor to review it under MCP servers",
+    "off": "was turned off by a workspace editor",
+}
+
+# When each server's pins last changed.
+_changed_at: dict[int, float] = {}
+events.subscribe(pins.TOPIC, lambda key: _changed_at.update({int(key): time.monotonic()}))
+
+
+@dataclass(slots=True)
+class Listing:
+    server_id: int
+    revision: int
+    listed_at: float
+    usable: dict[str, ServerTool] = field(default_factory=dict)
+    withheld: dict[str, str] = field(default_factory=dict)  # Each with the reason.
+
+
+class _Shelf:
+    """One connection's latest listing, and the attempt to get a newer one."""
+
+    def __init__(self, workspace_id: int, identity: str) -> None:
+        self.standing = standing(workspace_id, identity)
+        self.listing: Listing | None = None
+        self.attempt: asyncio.Task[Listing | PosternError] | None = None
+        self.attempted_with: Authorization | None = None
+        self.began_at = self.failed_at = 0.0
+
+    def pinned(self) -> Listing | None:
+        """The listing, unless the pins have changed since."""
+        listing = self.listing
+        return listing if listing and listing.listed_at > _changed_at.get(listing.server_id, 0) else None
+
+    def younger_than(self, seconds: float) -> Listing | None:
+        listing = self.pinned()
+        if listing and listing.revision == self.standing.revision:
+            return listing if time.monotonic() - listing.listed_at < seconds else None
+        return None
+
+    def begin(
+        self, connection: Connection, authorization: Authorization | None
+    ) -> asyncio.Task[Listing | PosternError]:
+        """Starts a listing, unless one is under way or has only just failed."""
+        now = time.monotonic()
+        just_failed = now - self.failed_at < FAILURE_AGE and authorization is self.attempted_with
+        if self.attempt is None or (self.attempt.done() and not just_failed):
+            self.began_at, self.attempted_with = now, authorization
+            self.attempt = loop.spawn(self.load(connection, authorization))
+        return self.attempt
+
+    async def load(
+        self, connection: Connection, authorization: Authorization | None
+    ) -> Listing | PosternError:
+        try:
+            listed = await client.list_tools(connection, authorization)
+        except PosternError as error:
+            await loop.blocking(pins.record_failure, connection, error.message)
+            self.listing, self.failed_at = None, time.monotonic()
+            return error
+        self.standing = standing(connection.workspace_id, connection.identity)
+        revision, listed_at = self.standing.revision, time.monotonic()
+        server_id, rows = await loop.blocking(pins.record_listing, connection, listed, self.standing.version)
+        listing = Listing(server_id, revision, listed_at)
+        for row in sorted(rows, key=lambda row: row.name):
+            if row.state == "pinned":
+                listing.usable[row.name] = ServerTool(
+                    row.name, orjson.loads(row.pinned_definition), row.access
+                )
+            else:
+                listing.withheld[row.name] = _WHY_WITHHELD.get(row.state, f"cannot be used: {row.problem}")
+        self.listing, self.failed_at = listing, 0
+        return listing
+
+
+_shelf = lru_cache(maxsize=1024)(_Shelf)
+
+
+def _unwrapped(outcome: Listing | PosternError) -> Listing:
+    if isinstance(outcome, PosternError):
+        # Each call that shares this failure adds its own id, so each gets a copy.
+        details = {key: value for key, value in outcome.details.items() if key != "rpc_error"}
+        raise type(outcome)(outcome.message, code=outcome.code, **details)
+    return outcome
+
+
+async def list_now(connection: Connection, authorization: Authorization | None) -> Listing:
+    return _unwrapped(
+        await _shelf(connection.workspace_id, connection.identity).load(connection, authorization)
+    )
+
+
+async def available(connection: Connection, authorization: Authorization | None) -> Mapping[str, ServerTool]:
+    """Raises if the server is down. A slow one goes on being listed after this has stopped waiting."""
+    shelf = _shelf(connection.workspace_id, connection.identity)
+    if listing := shelf.younger_than(LIST_AGE):
+        return listing.usable
+    attempt = shelf.begin(connection, authorization)
+    await asyncio.wait([attempt], timeout=max(shelf.began_at + PATIENCE - time.monotonic(), 0.1))
+    if attempt.done():
+        return _unwrapped(attempt.result()).usable
+    if listing := shelf.pinned():
+        return listing.usable
+    raise lost(connection, "read", f"has not listed its tools after {PATIENCE} seconds")
+
+
+async def _listing(connection: Connection, authorization: Authorization | None, max_age: float) -> Listing:
+    shelf = _shelf(connection.workspace_id, connection.identity)
+    if listing := shelf.younger_than(max_age):
+        if time.monotonic() - listing.listed_at > REFRESH_AGE:
+            shelf.begin(connection, authorization)
+        return listing
+    return _unwrapped(await asyncio.shield(shelf.begin(connection, authorization)))
+
+
+async def names(connection: Connection, authorization: Authorization | None) -> list[str]:
+    """Every name that the server lists, usable or not."""
+    listing = await _listing(connection, authorization, CALL_AGE)
+    return [*listing.usable, *listing.withheld]
+
+
+async def find(connection: Connection, authorization: Authorization | None, name: str) -> ServerTool:
+    listing = await _listing(connection, authorization, CALL_AGE)
+    if name not in listing.usable:
+        listing = await _listing(connection, authorization, UNKNOWN_AGE)
+    if tool := listing.usable.get(name):
+        return tool
+    if name in listing.withheld:
+        raise Denied(f"The tool {name} of '{connection.name}' {listing.withheld[name]}. Nothing was sent.")
+    raise NotFound(
+        f"'{connection.name}' has no tool named '{name[:128]}'. Nothing was sent. {nearest(name, listing.usable)}",
+        code="unknown_tool",
+    )

@@ -1,0 +1,66 @@
+from django.db import models
+
+from postern.connections.request import Access
+from postern.workspaces.models import Workspace
+
+
+class McpServer(models.Model):
+    """A server as one credential sees it. Every agent that connects to it this way shares its pins."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="mcp_servers")
+    url = models.TextField()
+    credential = models.CharField(max_length=64, blank=True)
+    # The connection that last listed it, so that an editor can list it again.
+    spec = models.JSONField(default=dict)
+    protocol_version = models.CharField(max_length=16, blank=True)
+    failure = models.TextField(blank=True)  # Why the last listing failed, if it did.
+    checked_at = models.DateTimeField(null=True)
+    listed_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "url", "credential"], name="mcp_server")]
+
+
+class Ruling(models.TextChoices):
+    """What an editor has said that a tool is."""
+
+    READ = "read"
+    WRITE = "write"
+    OFF = "off"
+
+
+class McpTool(models.Model):
+    """A row outlives its tool, so that one that comes back changed is still seen to have changed."""
+
+    server = models.ForeignKey(McpServer, models.CASCADE, related_name="tools")
+    name = models.CharField(max_length=128)
+    offered = models.BooleanField(default=True)  # Whether the last listing had it.
+    # Definitions are JSON as text: PostgreSQL's JSON type reorders keys and refuses some characters.
+    definition = models.TextField()
+    digest = models.CharField(max_length=64)
+    pinned_definition = models.TextField(blank=True)
+    pinned_digest = models.CharField(max_length=64, blank=True)
+    problem = models.TextField(blank=True)  # Why it cannot be offered to agents.
+    claims_read = models.BooleanField(default=False)
+    catalog_read = models.BooleanField(default=False)
+    ruling = models.CharField(max_length=8, choices=Ruling.choices, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["server", "name"], name="mcp_tool_name")]
+
+    @property
+    def access(self) -> Access:
+        return "read" if self.ruling == Ruling.READ or (self.catalog_read and not self.ruling) else "write"
+
+    @property
+    def state(self) -> str:
+        if self.problem:
+            return "unusable"
+        if self.ruling == Ruling.OFF:
+            return "off"
+        if self.digest != self.pinned_digest:
+            return "changed" if self.pinned_digest else "new"
+        return "pinned"
+
+    def pin(self) -> None:
+        self.pinned_definition, self.pinned_digest = self.definition, self.digest

@@ -1,0 +1,1 @@
+"""The MCP door: Postern as a stateless server of both eras."""

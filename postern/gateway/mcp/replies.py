@@ -1,0 +1,77 @@
+"""The answer to one MCP request: plain JSON, unless the agent has to hear something while it waits."""
+
+import asyncio
+import math
+
+import orjson
+
+from postern.connections.mcp.protocol import Json
+from postern.gateway.exchange import Exchange
+from postern.runtime import loop
+
+KEEP_ALIVE_SECONDS = 15
+_UNBUFFERED = [("cache-control", "no-store"), ("x-accel-buffering", "no")]
+
+
+class Replier:
+    __slots__ = ("_exchange", "_last", "_shift", "_timer", "_writing", "token")
+
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange = exchange
+        self.token: str | int | None = None  # With a token, a reply that cannot wait is a stream of events.
+        self._timer: asyncio.TimerHandle | None = None
+        self._writing: asyncio.Lock | None = None
+        self._last = -math.inf
+        self._shift = 0.0
+
+    def keep_alive(self) -> None:
+        """Until the reply is finished, sends a sign of life now and then."""
+        self._timer = asyncio.get_running_loop().call_later(KEEP_ALIVE_SECONDS, self._beat)
+
+    async def progress(self, params: Json) -> None:
+        if self.token is None:
+            if not self._exchange.begun:
+                await self._write(b" ")
+            return
+        # A hold and then the server each count from zero, but an agent must see the values rise.
+        if params["progress"] + self._shift <= self._last:
+            self._shift = self._last + 1 - params["progress"]
+        if self._shift:
+            counts = [key for key in ("progress", "total") if isinstance(params.get(key), int | float)]
+            params = params | {key: params[key] + self._shift for key in counts}
+        self._last = params["progress"]
+        params = {**params, "progressToken": self.token}
+        await self._write(_event({"jsonrpc": "2.0", "method": "notifications/progress", "params": params}))
+
+    def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+
+    async def finish(self, response: Json | list[Json], status: int = 200) -> None:
+        if self._writing is None:
+            await self._exchange.respond(status, orjson.dumps(response))
+        else:
+            await self._write(orjson.dumps(response) if self.token is None else _event(response))
+            await self._exchange.end()
+
+    def _beat(self) -> None:
+        self.keep_alive()
+        loop.spawn(self._sign_of_life())
+
+    async def _sign_of_life(self) -> None:
+        if self._timer:
+            # JSON may begin with any amount of white space, so a client that asked for no progress gets JSON.
+            await self._write(b" " if self.token is None else b": waiting\n\n")
+
+    async def _write(self, chunk: bytes) -> None:
+        self._writing = self._writing or asyncio.Lock()
+        async with self._writing:
+            if not self._exchange.begun:
+                content_type = "application/json" if self.token is None else "text/event-stream"
+                await self._exchange.begin(200, [("content-type", content_type), *_UNBUFFERED])
+            await self._exchange.write(chunk)
+
+
+def _event(message: Json | list[Json]) -> bytes:
+    return b"event: message\ndata: %s\n\n" % orjson.dumps(message)

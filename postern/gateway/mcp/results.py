@@ -1,0 +1,46 @@
+"""Answers, errors and tool definitions in the shape that an agent's era takes."""
+
+from typing import Any
+
+import orjson
+
+from postern.calls.call import Answer
+from postern.connections.mcp.protocol import Json
+from postern.errors import PosternError
+
+
+def text(value: Any) -> Json:
+    return {"type": "text", "text": value if type(value) is str else orjson.dumps(value).decode()}
+
+
+def of_operation(answer: Answer) -> Json:
+    content = [text(answer.result), text(answer.notice)] if answer.notice else [text(answer.result)]
+    return {"content": content, "isError": False, "_meta": {"postern/call_id": answer.call_id}}
+
+
+def of_server_tool(answer: Answer, modern: bool) -> Json:
+    result: Json = {"content": [], **(answer.result or {})}
+    if not modern and not isinstance(result.get("structuredContent", {}), dict):
+        # The legacy era has room only for an object.
+        structured = result.pop("structuredContent")
+        result["content"] = result["content"] or [text(structured)]
+    if answer.notice:
+        result["content"] = [*result["content"], text(answer.notice)]
+    return result
+
+
+def of_error(error: PosternError, *, structured: bool) -> Json:
+    """`structured` is false for a tool with an output schema, which clients hold even an error to."""
+    details = error.as_json()
+    labels = ", ".join(f"{key}: {details[key]}" for key in ("code", "call_id") if key in details)
+    result = {"content": [text(f"{error.message} ({labels})")], "isError": True}
+    return result | (
+        {"structuredContent": {"error": details}} if structured else {"_meta": {"postern/error": details}}
+    )
+
+
+def definition(name: str, fields: Json, modern: bool) -> Json:
+    tool = {"name": name, **fields}
+    if not modern and "outputSchema" in tool and tool["outputSchema"].get("type") != "object":
+        del tool["outputSchema"]
+    return tool

@@ -1,0 +1,84 @@
+"""An agent's tools under their wire names: all of them, or those of one connection."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from postern.calls import listing, path
+from postern.calls.call import Caller
+from postern.connections.connection import Connection
+from postern.connections.mcp import mirroring, tools
+from postern.connections.mcp.protocol import METHOD_NOT_FOUND, TRANSPORT_ERRORS, Json
+from postern.errors import NotFound, PosternError, nearest
+from postern.gateway.mcp import envelope, names, results
+from postern.oauth import tokens
+
+
+@dataclass(slots=True)
+class Toolbox:
+    caller: Caller
+    only: str | None  # The one connection served, whose tools then have no prefix.
+    modern: bool
+
+    async def definitions(self, connection: str | None = None) -> list[Json]:
+        return [
+            results.definition(self._wire_name(tool.connection, tool.name), tool.definition, self.modern)
+            for tool in await listing.tools(self.caller.agent, connection or self.only)
+        ]
+
+    async def call(self, name: str, arguments: Json, headers: dict[str, str] | None) -> Json:
+        """`headers` are given when they must mirror the arguments. A hidden tool is left to policy to refuse."""
+        connection_name, operation = (self.only, name) if self.only else names.split(name)
+        connection = self.caller.agent.connections.get(connection_name)
+        tool = None
+        try:
+            if connection and names.is_hashed(name):
+                operation = await self._operation_called(name, connection) or operation
+            if connection and connection.kind == "mcp":
+                tool = await self._server_tool(connection, operation)
+            if (
+                tool
+                and headers is not None
+                and (header := mirroring.disagreement(tool.mirrored, arguments, headers))
+            ):
+                raise envelope.mismatch(header)
+            answer = await path.call_operation(self.caller, connection_name, operation, arguments)
+        except PosternError as error:
+            _pass_on_server_error(error)
+            if error.code == "unknown_tool":
+                error = await self._unknown(name, connection, error)
+            may_have_schema = connection is not None and connection.kind == "mcp" and tool is None
+            has_schema = may_have_schema or (tool is not None and "outputSchema" in tool.definition)
+            return results.of_error(error, structured=not has_schema)
+        if connection and connection.kind == "mcp":
+            return results.of_server_tool(answer, self.modern)
+        return results.of_operation(answer)
+
+    def _wire_name(self, connection: str, operation: str) -> str:
+        return names.wire_name(None if self.only else connection, operation)
+
+    async def _operation_called(self, name: str, connection: Connection) -> str | None:
+        operations = list(connection.operations)
+        if connection.kind == "mcp" and not self.caller.agent.paused:
+            with suppress(PosternError):  # The path meets the same error, and records it.
+                operations = await tools.names(connection, await tokens.authorization(connection))
+        return {self._wire_name(connection.name, operation): operation for operation in operations}.get(name)
+
+    async def _server_tool(self, connection: Connection, name: str) -> tools.ServerTool | None:
+        if not self.caller.agent.paused:
+            with suppress(PosternError):  # As above.
+                return await tools.find(connection, await tokens.authorization(connection), name)
+        return None
+
+    async def _unknown(self, name: str, connection: Connection | None, error: PosternError) -> PosternError:
+        offered = await self.definitions(connection.name) if connection else []
+        known = [tool["name"] for tool in offered or await self.definitions()]
+        message = f"There is no tool named '{name[:128]}'. Nothing was sent. {nearest(name, known)}"
+        return NotFound(message, code=error.code, **error.details)
+
+
+def _pass_on_server_error(error: PosternError) -> None:
+    """A server's JSON-RPC error reaches the agent as it is, unless it would be taken as about this hop."""
+    if not (sent := error.details.get("rpc_error")) or error.details.get("replay"):
+        return
+    if sent["code"] != METHOD_NOT_FOUND and sent["code"] not in TRANSPORT_ERRORS:
+        raise envelope.RpcError(200, sent["code"], sent["message"], sent.get("data"))
