@@ -31,6 +31,68 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="McpServer",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("url", models.TextField()),
+                ("credential", models.CharField(blank=True, max_length=64)),
+                ("spec", models.JSONField(default=dict)),
+                ("protocol_version", models.CharField(blank=True, max_length=16)),
+                ("failure", models.TextField(blank=True)),
+                ("checked_at", models.DateTimeField(null=True)),
+                ("listed_at", models.DateTimeField(null=True)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="mcp_servers",
+                        to="workspaces.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="McpTool",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=128)),
+                ("offered", models.BooleanField(default=True)),
+                ("definition", models.TextField()),
+                ("digest", models.CharField(max_length=64)),
+                ("pinned_definition", models.TextField(blank=True)),
+                ("pinned_digest", models.CharField(blank=True, max_length=64)),
+                ("problem", models.TextField(blank=True)),
+                ("claims_read", models.BooleanField(default=False)),
+                ("catalog_read", models.BooleanField(default=False)),
+                (
+                    "ruling",
+                    models.CharField(
+                        blank=True,
+                        choices=[("read", "Read"), ("write", "Write"), ("off", "Off")],
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "server",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tools",
+                        to="connections.mcpserver",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="KeyHolder",
             fields=[
                 (
@@ -164,6 +226,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddConstraint(
+            model_name="mcpserver",
+            constraint=models.UniqueConstraint(fields=("workspace", "url", "credential"), name="mcp_server"),
+        ),
+        migrations.AddConstraint(
+            model_name="mcptool",
+            constraint=models.UniqueConstraint(fields=("server", "name"), name="mcp_tool_name"),
         ),
         migrations.AddConstraint(
             model_name="store",
