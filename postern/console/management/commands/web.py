@@ -10,9 +10,10 @@ from postern.runtime import installation, sockets
 
 
 def serve(sock: socket.socket) -> None:
+    from postern.console.asgi import application
     from postern.runtime import web
 
-    web.serve(sock)
+    web.serve(application, sock)
 
 
 class Command(PosternCommand):

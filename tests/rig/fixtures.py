@@ -1,0 +1,53 @@
+import pytest
+
+from tests.rig.installation import Installation
+from tests.rig.service import Service
+from tests.rig.workspace import Workspace
+
+
+@pytest.fixture(scope="session")
+def installation(tmp_path_factory):
+    """`postern up`, with SQLite, the embedded broker and two workers."""
+    with Installation(tmp_path_factory.mktemp("embedded")) as installation:
+        yield installation
+
+
+@pytest.fixture(scope="session")
+def production(tmp_path_factory):
+    """PostgreSQL, Redis, `postern web` and two of `postern worker`."""
+    with Installation(tmp_path_factory.mktemp("production"), production=True) as installation:
+        yield installation
+
+
+@pytest.fixture(params=["installation", "production"], ids=["embedded", "production"])
+def each_installation(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def workspace(installation):
+    return installation.new_workspace()
+
+
+@pytest.fixture
+def each_workspace(each_installation):
+    return each_installation.new_workspace()
+
+
+@pytest.fixture
+def service():
+    with Service() as service:
+        yield service
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Shows the end of Postern's logs beside a failure."""
+    report = yield
+    if report.failed:
+        values = (getattr(item, "funcargs", None) or {}).values()
+        owners = [value.installation if isinstance(value, Workspace) else value for value in values]
+        for installation in {owner for owner in owners if isinstance(owner, Installation)}:
+            for process in installation.processes:
+                report.sections.append((process.log.name, process.output()[-4000:]))
+    return report
