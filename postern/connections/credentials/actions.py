@@ -15,7 +15,7 @@ from postern.connections.credentials.binding import add_origins, bind, expose, r
 from postern.connections.models import Credential
 from postern.connections.stores import actions as stores
 from postern.errors import Conflict, Invalid, PosternError
-from postern.runtime import jobs
+from postern.runtime import events, jobs
 from postern.workspaces import changes
 from postern.workspaces.models import Membership
 
@@ -120,6 +120,7 @@ def delete(credential: Credential, *, actor: Membership) -> None:
     credential = rows.locked(credential.pk)
     rows.abandon_secret(credential)
     rows.announce(credential)
+    events.announce("credential.deleted", credential.pk)
     try:
         credential.delete()
     except (ProtectedError, RestrictedError):
@@ -176,7 +177,8 @@ def _merge(credential: Credential, given: contents.Values) -> tuple[dict[str, An
     if not kept_secrets and not credential.store_id:
         return contents.columns(credential, {**credential.public_values, **given}), False
     sealed = sealing.seal_json(given, f"{credential.sealing_context}:changes")
-    columns = jobs.ask("credentials.merge", {"id": credential.pk, "given": base64.b64encode(sealed).decode()})
+    args = {"id": credential.pk, "given": base64.b64encode(sealed).decode(), "keeps_secrets": kept_secrets}
+    columns = jobs.ask("credentials.merge", args)
     return {**columns, "sealed": base64.b64decode(columns["sealed"])}, kept_secrets
 
 

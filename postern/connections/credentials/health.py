@@ -2,6 +2,7 @@
 
 import asyncio
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from postern.connections.models import Credential, Health
@@ -10,19 +11,23 @@ from postern.runtime import loop
 __all__ = ["Health", "record", "report"]
 
 
-def record(credential_id: int, state: str, message: str = "", *, revision: int | None = None) -> None:
-    """With `revision`, a finding about values that were replaced meanwhile is dropped."""
-    found = Credential.objects.filter(pk=credential_id)
-    (found if revision is None else found.filter(revision=revision)).update(
-        health=Health(state), health_message=message.replace("\0", "")[:500], checked_at=timezone.now()
-    )
-
-
 def report(credential_id: int, state: str, message: str = "") -> None:
-    """Like `record`, but on the worker's loop it does not wait."""
+    """On the worker's loop it does not wait for the database."""
+    row = Credential.objects.filter(pk=credential_id)
     try:
         asyncio.get_running_loop()
     except RuntimeError:
-        record(credential_id, state, message)
+        _set(row, state, message)
     else:
-        loop.spawn(loop.blocking(record, credential_id, state, message))
+        loop.spawn(loop.blocking(_set, row, state, message))
+
+
+def record(credential: Credential, state: str, message: str) -> None:
+    """A test's finding, unless a person has pasted new values since the test began."""
+    _set(Credential.objects.filter(pk=credential.pk, replaced_at=credential.replaced_at), state, message)
+
+
+def _set(row: QuerySet[Credential], state: str, message: str) -> None:
+    row.update(
+        health=Health(state), health_message=message.replace("\0", "")[:500], checked_at=timezone.now()
+    )

@@ -1,9 +1,11 @@
 """The workers' key pair: the public half in the database, the private half in a file."""
 
+import fcntl
 import hashlib
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from django.conf import settings
 from django.db import models
 
 from postern.connections.models import SealedField, SealingKey
-from postern.errors import Unavailable
+from postern.errors import Conflict, Unavailable
 
 _held: dict[str, X25519PrivateKey] = {}
 
@@ -58,6 +60,21 @@ def write_file(keys: Iterable[X25519PrivateKey]) -> None:
         os.close(folder)
     except OSError as error:
         raise Unavailable(f"The private key file {target} cannot be written ({error.strerror}).") from None
+
+
+@contextmanager
+def file_lock() -> Iterator[None]:
+    """Keeps two commands from changing the file at once. It locks the folder, since the file is replaced."""
+    read_file()
+    folder = os.open(file().resolve().parent, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Conflict("Another `postern rotate-key` is running. Nothing was changed.") from None
+        yield
+    finally:
+        os.close(folder)
 
 
 def publish(key: X25519PrivateKey, state: SealingKey.State) -> None:

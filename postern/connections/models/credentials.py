@@ -10,6 +10,7 @@ class Health(models.TextChoices):
     OK = "ok", "Working"
     FAILING = "failing", "Failing"
     SIGN_IN_AGAIN = "sign_in_again", "Sign in again"
+    STORE_FAILING = "store_failing", "Store failing"
 
 
 class Credential(models.Model):

@@ -11,12 +11,18 @@ from postern.connections.models import Store
 from postern.connections.network import urls
 from postern.connections.stores import paths
 from postern.connections.stores.kinds import KINDS, Field, Kind
-from postern.errors import Conflict, Forbidden, Invalid, nearest
+from postern.errors import Conflict, Forbidden, Invalid, NotFound, nearest
 from postern.runtime import events, jobs
 from postern.workspaces import changes
 from postern.workspaces.models import Membership, Workspace
 
 BUILT_IN = "built-in"
+
+
+def named(name: str, member: Membership) -> Store:
+    if store := Store.objects.filter(workspace_id=member.workspace_id, name=name).first():
+        return store
+    raise NotFound("This workspace has no store of that name.")
 
 
 def named_or_default(name: str, workspace_id: int) -> Store | None:
@@ -57,7 +63,9 @@ def create(
         with transaction.atomic():
             store.save()
             _save_login(store, login)
-            changes.record(actor, "store.created", store.name, kind=kind, prefix=store.prefix, **store.settings)
+            changes.record(
+                actor, "store.created", store.name, kind=kind, prefix=store.prefix, **store.settings
+            )
             if default:
                 set_default(store, actor=actor)
     except IntegrityError:
@@ -98,6 +106,7 @@ def delete(store: Store, *, actor: Membership) -> None:
         )
     if waiting := list(store.leftovers.values_list("path", flat=True)):
         changes.record(actor, "store.secrets_left_behind", store.name, paths=waiting)
+    events.announce("store", store.pk)
     store.delete()
     changes.record(actor, "store.deleted", store.name)
 

@@ -4,6 +4,8 @@ from postern.workspaces.models import Role
 
 # The routers under /workspaces/{slug}, in the order of the reference page.
 SUBJECTS = [
+    "credentials",
+    "stores",
     "approvals",
     "calls",
     "people",

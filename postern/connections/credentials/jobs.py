@@ -1,0 +1,69 @@
+"""What the web process asks workers about credentials. No answer holds a secret in the clear."""
+
+import base64
+from typing import Any
+
+from postern.connections.credentials import contents, opened, reading, rows, sealing, writing
+from postern.connections.credentials.contents import Held
+from postern.connections.models import Credential, Store
+from postern.connections.stores import access
+from postern.errors import Conflict, Invalid, Unavailable
+from postern.runtime import jobs, loop
+
+
+@jobs.handler("credentials.write")
+async def _write(args: dict[str, Any]) -> None:
+    await writing.write(args["id"])
+
+
+@jobs.handler("credentials.inspect")
+async def _inspect(args: dict[str, Any]) -> dict[str, Any]:
+    """Describes a secret that no credential points at yet."""
+    store = await loop.blocking(lambda: Store.objects.get(pk=args["store"]))
+    draft = Credential(
+        workspace_id=store.workspace_id, store=store, path=args["path"], connector=args["connector"]
+    )
+    try:
+        values = await reading.from_store(draft)
+    except Unavailable as error:
+        if error.code == "secret_missing":
+            raise Invalid(f"{error.message} Nothing was saved.", field="path") from None
+        raise
+    return await loop.blocking(contents.describe, draft, values)
+
+
+@jobs.handler("credentials.describe")
+async def _describe(args: dict[str, Any]) -> dict[str, Any]:
+    credential = await loop.blocking(rows.read, args["id"])
+    values = (await opened.fresh(credential.pk)).values
+    if not values:
+        return {"public_values": credential.public_values}
+    return await loop.blocking(contents.describe, credential, values)
+
+
+@jobs.handler("credentials.merge")
+async def _merge(args: dict[str, Any]) -> dict[str, Any]:
+    """The columns of a credential with some values changed."""
+    credential = await loop.blocking(rows.read, args["id"])
+    context = f"{credential.sealing_context}:changes"
+    given = await loop.blocking(sealing.unseal_json, base64.b64decode(args["given"]), context)
+    stored = await _own_values_in_store(credential)
+    kept = credential.public_values
+    if args["keeps_secrets"]:
+        old = (await loop.blocking(Held.unseal, credential)).over(stored)
+        kept = kept | {key: value for key, value in old.items() if key not in kept}
+    columns = await loop.blocking(contents.columns, credential, kept | given)
+    return {**columns, "sealed": base64.b64encode(columns["sealed"]).decode()}
+
+
+async def _own_values_in_store(credential: Credential) -> contents.Values:
+    if credential.store_id is None:
+        return {}
+    stored, mark = await (await access.client(credential.store_id)).read(credential.path, with_mark=True)
+    if stored and mark != credential.mark:
+        await loop.blocking(reading.disown, credential)
+        raise Conflict(
+            f"Someone has put another secret at {credential.path}, and Postern does not overwrite it. "
+            "Change it in the store, then reload the credential."
+        )
+    return stored

@@ -1,0 +1,139 @@
+from datetime import datetime
+
+from ninja import Field, Query, Router, Schema
+
+from postern.connections.credentials import actions, binding
+from postern.connections.models import Credential, Health
+from postern.connections.stores.actions import BUILT_IN
+from postern.console import credential_use
+from postern.console.api.base import ApiRequest, Input, Needs, Page, Paging
+from postern.console.paging import Rows
+from postern.oauth import check
+from postern.workspaces.models import Role
+
+router = Router(tags=["Credentials"])
+editor = Needs(Role.EDITOR)
+
+
+class NewCredential(Input):
+    name: str
+    values: dict[str, str] | None = Field(None, description="Leave it out to point at `path` in `store`.")
+    connector: str | None = Field(None, description="Checks the values, and binds them to its origins.")
+    origins: list[str] = []
+    store: str | None = Field(None, description="A store's name, or `built-in`. Without it, the default.")
+    path: str | None = Field(None, description="The whole path, prefix included.")
+
+
+class NewValues(Input):
+    values: dict[str, str] = Field(description="Keys that are left out stay. An empty value removes its key.")
+    origins: list[str] = Field([], description="To add. Any editor may, who gives every secret value.")
+
+
+class NewOrigins(Input):
+    origins: list[str]
+
+
+class Trial(Input):
+    url: str | None = Field(None, description="In place of the connector's. It must be a bound origin.")
+    connector: str | None = Field(None, description="For a credential that was made without one.")
+
+
+class TrialOut(Schema):
+    ok: bool
+    account: str | None
+    message: str | None = Field(description="Why it failed.")
+
+
+class CredentialOut(Schema):
+    id: int
+    name: str
+    connector: str
+    keys: list[str]
+    public_values: dict[str, str] = Field(description="The fields that its connector declares not secret.")
+    origins: list[str]
+    exposed_keys: list[str]
+    store: str
+    path: str
+    written_by_postern: bool
+    waits_for_store: bool = Field(
+        description="New values are sealed in the database until the store has them."
+    )
+    health: Health
+    health_message: str
+    agents: list[str]
+    created_by: str | None
+    created_at: datetime
+    replaced_at: datetime | None
+    checked_at: datetime | None
+    last_used_at: datetime | None
+
+    @staticmethod
+    def resolve_store(credential: Credential) -> str:
+        return credential.store.name if credential.store else BUILT_IN
+
+    @staticmethod
+    def resolve_agents(credential: Credential) -> list[str]:
+        return credential_use.agents_of(credential)
+
+    @staticmethod
+    def resolve_created_by(credential: Credential) -> str | None:
+        return credential.created_by.email if credential.created_by else None
+
+
+@router.get("/credentials", auth=Needs(Role.VIEWER), response=Page[CredentialOut])
+def list_credentials(request: ApiRequest, paging: Query[Paging]) -> Rows[Credential]:
+    return paging.of(credential_use.visible_to(request.auth))
+
+
+@router.post("/credentials", auth=editor, response={201: CredentialOut})
+def create_credential(request: ApiRequest, body: NewCredential) -> Credential:
+    """No reply ever holds a secret."""
+    return actions.create(**body.model_dump(exclude_none=True), actor=request.auth)
+
+
+@router.get("/credentials/{name}", auth=Needs(Role.VIEWER), response=CredentialOut)
+def get_credential(request: ApiRequest, name: str) -> Credential:
+    return credential_use.named(name, request.auth)
+
+
+@router.patch("/credentials/{name}", auth=editor, response=CredentialOut)
+def replace_values(request: ApiRequest, name: str, body: NewValues) -> Credential:
+    """Agents use the new values within a second, with no new version."""
+    credential = credential_use.named(name, request.auth)
+    return actions.replace_values(credential, body.values, origins=body.origins, actor=request.auth)
+
+
+@router.delete("/credentials/{name}", auth=editor, response={204: None})
+def delete_credential(request: ApiRequest, name: str) -> None:
+    """409 while an agent uses it. Its secret leaves the store only if Postern wrote it."""
+    credential_use.delete(credential_use.named(name, request.auth), actor=request.auth)
+
+
+@router.post("/credentials/{name}/origins", auth=editor, response=CredentialOut)
+def add_origins(request: ApiRequest, name: str, body: NewOrigins) -> Credential:
+    """For its creator or an admin."""
+    return binding.add_origins(credential_use.named(name, request.auth), body.origins, actor=request.auth)
+
+
+@router.delete("/credentials/{name}/origins", auth=editor, response=CredentialOut)
+def remove_origin(request: ApiRequest, name: str, origin: str) -> Credential:
+    """Calls to that origin are refused from then on."""
+    return binding.remove_origin(credential_use.named(name, request.auth), origin, actor=request.auth)
+
+
+@router.delete("/credentials/{name}/exposed-keys/{key}", auth=editor, response=CredentialOut)
+def conceal_key(request: ApiRequest, name: str, key: str) -> Credential:
+    """Agents are no longer given this value as a variable."""
+    return binding.conceal(credential_use.named(name, request.auth), key, actor=request.auth)
+
+
+@router.post("/credentials/{name}/reload", auth=editor, response=CredentialOut)
+def reload_credential(request: ApiRequest, name: str) -> Credential:
+    """Has every worker read its store again now."""
+    return actions.reload(credential_use.named(name, request.auth), actor=request.auth)
+
+
+@router.post("/credentials/{name}/test", auth=editor, response=TrialOut)
+def test_credential(request: ApiRequest, name: str, body: Trial = Trial()) -> check.Finding:  # noqa: B008
+    """Makes the connector's check call on a worker."""
+    return check.ask(credential_use.named(name, request.auth), **body.model_dump(exclude_none=True))

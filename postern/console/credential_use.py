@@ -1,0 +1,37 @@
+"""Credentials together with the agents that use them, which the credentials' own package cannot see."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from postern.connections.credentials import actions, rows
+from postern.connections.models import Credential
+from postern.errors import Conflict, NotFound
+from postern.workspaces.models import Membership
+
+
+def visible_to(member: Membership) -> QuerySet[Credential]:
+    found = Credential.objects.filter(workspace_id=member.workspace_id)
+    return found.select_related("store", "created_by").prefetch_related("agents")
+
+
+def named(name: str, member: Membership) -> Credential:
+    if credential := visible_to(member).filter(name=name).first():
+        return credential
+    raise NotFound("This workspace has no credential of that name.")
+
+
+def agents_of(credential: Credential) -> list[str]:
+    return sorted(agent.name for agent in credential.agents.all())
+
+
+@transaction.atomic
+def delete(credential: Credential, *, actor: Membership) -> None:
+    # Saving an agent takes the same lock.
+    if agents := agents_of(rows.locked(credential.pk)):
+        raise Conflict(
+            f"These agents use '{credential.name}': {', '.join(agents)}. Remove it from them first. "
+            "Nothing was deleted.",
+            code="credential_in_use",
+            agents=agents,
+        )
+    actions.delete(credential, actor=actor)

@@ -1,0 +1,94 @@
+"""Test connection: a connector's check call, made by a worker as any call is."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from postern.connections import catalog
+from postern.connections.connection import Connection
+from postern.connections.credentials import health, opened, pasted, rows
+from postern.connections.models import Credential, Health
+from postern.connections.network import http
+from postern.connections.request import Reply, Request
+from postern.connections.spec import ConnectionSpec
+from postern.errors import Denied, Invalid, PosternError
+from postern.oauth import tokens
+from postern.runtime import jobs, loop
+
+TIMEOUT = 15
+
+
+@dataclass
+class Finding:
+    ok: bool
+    account: str | None = None
+    message: str | None = None
+
+
+def ask(credential: Credential, url: str = "", connector: str = "") -> Finding:
+    """From the web process. Raises, rather than finds, where the test itself is refused."""
+    args = {"id": credential.pk, "url": pasted.trim(url), "connector": connector or credential.connector}
+    if not args["connector"]:
+        raise Invalid(
+            f"'{credential.name}' has no connector, so Postern knows no harmless call to test it with.",
+            field="connector",
+        )
+    return Finding(**jobs.ask("credentials.test", args, timeout=2 * TIMEOUT))
+
+
+@jobs.handler("credentials.test")
+async def _test(args: dict[str, Any]) -> dict[str, Any]:
+    credential = await loop.blocking(rows.read, args["id"])
+    connection = await loop.blocking(_connection, credential, args["connector"], args["url"])
+    try:
+        opened.drop(credential.pk)
+        opened.check_bound(await opened.get(credential.workspace_id, credential.name), connection.origin)
+        finding, state = Finding(True, account=(await _account(connection))[:200]), Health.OK
+    except Denied:
+        raise
+    except PosternError as error:
+        finding, state = Finding(False, message=error.message), _health_after(error)
+    await loop.blocking(health.record, credential, state, finding.account or finding.message or "")
+    return asdict(finding)
+
+
+def _connection(credential: Credential, connector: str, url: str) -> Connection:
+    entry = {"name": "test", "connector": catalog.get(connector, credential.workspace_id).id}
+    try:
+        spec = ConnectionSpec.model_validate(
+            entry | {"credential": credential.name} | ({"url": url} if url else {})
+        )
+    except ValidationError:
+        raise Invalid(
+            "The url must be http or https, with no user, password or query.", field="url"
+        ) from None
+    return Connection.build(
+        spec, workspace_id=credential.workspace_id, public_values=credential.public_values
+    )
+
+
+async def _account(connection: Connection) -> str:
+    async def send(request: Request) -> Reply:
+        for last in (False, True):
+            authorization = await tokens.authorization(connection)
+            reply = await http.send(
+                request, authorization=authorization, reach=connection.reach, timeout=TIMEOUT
+            )
+            if (
+                last
+                or reply.status != 401
+                or not authorization
+                or not tokens.rejected(connection, authorization)
+            ):
+                break
+        return reply
+
+    return await connection.check(send)
+
+
+def _health_after(error: PosternError) -> Health:
+    if error.code == "sign_in_again":
+        return Health.SIGN_IN_AGAIN
+    in_store = error.code in ("store_unavailable", "store_timed_out", "secret_missing")
+    return Health.STORE_FAILING if in_store else Health.FAILING
