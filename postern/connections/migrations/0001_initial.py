@@ -189,6 +189,7 @@ class Migration(migrations.Migration):
                             ("ok", "Working"),
                             ("failing", "Failing"),
                             ("sign_in_again", "Sign in again"),
+                            ("store_failing", "Store failing"),
                         ],
                         default="unknown",
                         max_length=16,

@@ -33,7 +33,7 @@ class Migration(migrations.Migration):
                 ("turn_ends_at", models.DateTimeField(null=True)),
                 ("shared", postern.connections.models.keys.SealedField(default=b"")),
                 ("shared_until", models.DateTimeField(null=True)),
-                ("checked_at", models.DateTimeField(auto_now_add=True)),
+                ("source", models.JSONField(null=True)),
             ],
         ),
         migrations.CreateModel(
