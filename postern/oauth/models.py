@@ -1,1 +1,77 @@
+import uuid
 
+from django.db import models
+
+from postern.connections.models import Credential, SealedField
+from postern.workspaces.models import Membership
+
+
+class Grant(models.Model):
+    """What is known of a credential that was made by signing in. It holds no secret."""
+
+    credential = models.OneToOneField(Credential, models.CASCADE, primary_key=True, related_name="grant")
+    # Fixed for the credential's life: its client secret and refresh token go to this provider alone.
+    provider = models.JSONField()
+    client = models.ForeignKey(Credential, models.SET_NULL, null=True, related_name="+")
+    account = models.CharField(max_length=254, blank=True)
+    asked_scopes = models.JSONField(default=list)
+    granted_scopes = models.JSONField(null=True)  # None where the provider did not say.
+    expires_at = models.DateTimeField(null=True)  # Only where no refresh token came.
+    signed_in_by = models.CharField(max_length=254)
+    signed_in_at = models.DateTimeField()
+
+    @property
+    def was_replaced(self) -> bool:
+        """Whether someone has pasted values since, so that the account and scopes may be others."""
+        return bool(self.credential.replaced_at and self.credential.replaced_at > self.signed_in_at)
+
+
+class Refresh(models.Model):
+    """Whose turn it is to refresh a credential, and the access token that workers share."""
+
+    credential = models.OneToOneField(Credential, models.CASCADE, primary_key=True, related_name="+")
+    worker_id = models.CharField(max_length=32, blank=True)
+    turn = models.CharField(max_length=32, blank=True)
+    turn_ends_at = models.DateTimeField(null=True)
+    # Only where refresh tokens rotate: there, a second refresh may end the first one's access token.
+    shared = SealedField(default=b"")
+    shared_until = models.DateTimeField(null=True)
+    source = models.JSONField(null=True)  # How it was last refreshed, for the daily check.
+
+
+class SignIn(models.Model):
+    """One trip to a provider and back."""
+
+    class State(models.TextChoices):
+        NEW = "new"
+        AWAY = "away"  # The browser is at the provider.
+        RETURNED = "returned"
+        FINISHING = "finishing"
+        CONNECTED = "connected"
+        FAILED = "failed"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    member = models.ForeignKey(Membership, models.CASCADE, related_name="+")
+    state = models.CharField(max_length=16, choices=State.choices, default=State.NEW)
+    expires_at = models.DateTimeField(db_index=True)
+
+    provider = models.JSONField()
+    client = models.ForeignKey(Credential, models.CASCADE, null=True, related_name="+")
+    name = models.CharField(max_length=64)
+    # The credential that is signed in again; and, once connected, the one that was made.
+    credential = models.ForeignKey(Credential, models.CASCADE, null=True, related_name="+")
+    connector = models.CharField(max_length=64, blank=True)
+    url = models.TextField(blank=True)
+    scopes = models.JSONField(default=list)
+    public_values = models.JSONField(default=dict)
+    choice = models.CharField(max_length=254, blank=True)
+
+    browser_digest = models.CharField(max_length=64, blank=True)
+    state_digest = models.CharField(max_length=64, blank=True, db_index=True)
+    sealed_start = SealedField(default=b"")  # The verifier, and a client that was registered for it.
+    sealed_callback = SealedField(default=b"")
+    error = models.JSONField(null=True)
+
+    @property
+    def sealing_context(self) -> str:
+        return f"sign-in:{self.pk}"

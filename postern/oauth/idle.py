@@ -1,0 +1,55 @@
+"""Each day, asks the provider about OAuth credentials that nothing has used, so a person hears first."""
+
+import logging
+from datetime import timedelta
+
+from celery import shared_task
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from postern.connections.credentials import opened
+from postern.connections.models import Credential, Health
+from postern.errors import PosternError
+from postern.oauth import refresh, sources
+from postern.oauth.models import Refresh
+from postern.runtime import doorbell, loop, sweeps
+
+DAY = timedelta(days=1)
+AT_ONCE = 5
+
+log = logging.getLogger(__name__)
+
+
+@sweeps.every(10)
+def ring_for_due() -> None:
+    for credential_id in _due().order_by("checked_at").values_list("pk", flat=True)[:AT_ONCE]:
+        doorbell.ring("oauth.check_idle", credential_id)
+
+
+@shared_task(name="oauth.check_idle")
+def check_idle(credential_id: str) -> None:
+    row = Credential.objects.filter(pk=credential_id)
+    seen = _due().filter(pk=credential_id).first()
+    if seen and row.filter(checked_at=seen.checked_at).update(checked_at=timezone.now()):
+        loop.run(_check(seen))
+
+
+async def _check(credential: Credential) -> None:
+    try:
+        current = await opened.fresh(credential.pk)
+        if source := await loop.blocking(sources.when_idle, current):
+            await refresh.verify(current, source)
+    except (PosternError, refresh.Superseded) as error:
+        # A refusal is on the credential by now, and an outage says nothing about it.
+        log.info("The daily check of credential %s did not pass: %s", credential.pk, error)
+
+
+def _due() -> QuerySet[Credential]:
+    since = timezone.now() - DAY
+    oauth = (
+        Q(grant__isnull=False) | Q(keys__icontains='"refresh_token"') | Q(pk__in=Refresh.objects.values("pk"))
+    )
+    busy = Q(last_used_at__gt=since) | Q(checked_at__gt=since) | Q(created_at__gt=since)
+    return (
+        Credential.objects.filter(oauth).exclude(busy).exclude(keys=[]).exclude(health=Health.SIGN_IN_AGAIN)
+    )

@@ -1,0 +1,134 @@
+"""Turning a finished sign-in into a credential."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from functools import partial
+
+from django.utils import timezone
+
+from postern.connections import catalog
+from postern.connections.credentials import opened, saving
+from postern.connections.models import Credential, Health
+from postern.connections.network import urls
+from postern.errors import Conflict
+from postern.oauth import findings, refresh
+from postern.oauth.endpoint import Issued
+from postern.oauth.findings import Findings
+from postern.oauth.models import Grant, Refresh, SignIn
+from postern.oauth.provider import Provider
+from postern.runtime import loop
+from postern.workspaces import changes
+
+_OF_A_SIGN_IN = ("client_id", "client_secret", "refresh_token", "token")
+
+
+async def keep(
+    sign_in: SignIn, provider: Provider, client: Mapping[str, str], issued: Issued, found: Findings
+) -> None:
+    workspace_id, again = sign_in.member.workspace_id, sign_in.credential
+    connector = (
+        await loop.blocking(catalog.get, sign_in.connector, workspace_id) if sign_in.connector else None
+    )
+    kept = await _other_secrets(again, connector) if again else {}
+    tokens = (
+        {**client, "refresh_token": issued.refresh_token}
+        if issued.refresh_token
+        else {"token": issued.access_token}
+    )
+    values = kept | findings.cleaned(connector, sign_in.public_values | found.values) | tokens
+    public = connector.public_values(values) if connector else {}
+    origins = {provider.token_origin, *_service_origins(sign_in, connector, public)}
+    record = partial(_record, sign_in, provider, issued, found, origins)
+    owner = _owner(sign_in, keeps_secrets=bool(kept))
+    if again:
+        saved = await saving.replace_all(
+            again.pk, values, public_values=public, created_by_id=owner, also=record
+        )
+    else:
+        saved = await saving.create_beside(
+            sign_in.client_id,
+            sign_in.name,
+            values,
+            workspace_id=workspace_id,
+            connector=sign_in.connector,
+            public_values=public,
+            created_by_id=owner,
+            also=record,
+        )
+    if issued.refresh_token:
+        await refresh.adopt(saved.pk, values, refresh.Source("refresh_token", provider), issued)
+
+
+async def _other_secrets(credential: Credential, connector: catalog.Connector | None) -> dict[str, str]:
+    """Such as Slack's app token, which a new sign-in does not replace."""
+    optional = (
+        [key for key, field in connector.fields.items() if field.secret and field.optional]
+        if connector
+        else []
+    )
+    if not (keys := [key for key in optional if key in credential.keys and key not in _OF_A_SIGN_IN]):
+        return {}
+    values = (await opened.fresh(credential.pk)).values
+    return {key: values[key] for key in keys if key in values}
+
+
+def _service_origins(
+    sign_in: SignIn, connector: catalog.Connector | None, public: dict[str, str]
+) -> list[str]:
+    if sign_in.url:
+        return [urls.origin_of(sign_in.url)]
+    if connector is None:
+        return []
+    origins = connector.origins(public)
+    if again := sign_in.credential:
+        # One that was made for a company's own server does not gain the public service.
+        moved = set(origins) != set(connector.origins(again.public_values))
+        return origins if moved else []
+    return origins
+
+
+def _owner(sign_in: SignIn, *, keeps_secrets: bool) -> int | None:
+    """An owner can bind a credential anywhere, and so read it. If a secret in it is another's, it has none."""
+    user_id = sign_in.member.user_id
+    others = [sign_in.client, sign_in.credential if keeps_secrets else None]
+    own = all(other.created_by_id == user_id and other.written_by_postern for other in others if other)
+    return user_id if own else None
+
+
+def _record(
+    sign_in: SignIn,
+    provider: Provider,
+    issued: Issued,
+    found: Findings,
+    origins: set[str],
+    credential: Credential,
+) -> None:
+    """Inside the transaction that saves the credential."""
+    finishing = SignIn.objects.filter(pk=sign_in.pk, state=SignIn.State.FINISHING)
+    if not finishing.update(
+        state=SignIn.State.CONNECTED, credential=credential, sealed_start=b"", sealed_callback=b""
+    ):
+        raise Conflict("This sign-in was called off, so nothing was saved.")
+    now = timezone.now()
+    lifetime = None if issued.refresh_token else issued.lifetime
+    Grant.objects.update_or_create(
+        credential=credential,
+        defaults={
+            "provider": sign_in.provider,
+            "client_id": None if sign_in.client_id == credential.pk else sign_in.client_id,
+            "account": found.account,
+            "asked_scopes": sign_in.scopes,
+            "granted_scopes": found.scopes,
+            "expires_at": now + timedelta(seconds=lifetime) if lifetime else None,
+            "signed_in_by": sign_in.member.user.email,
+            "signed_in_at": now,
+        },
+    )
+    Refresh.objects.update_or_create(credential=credential, defaults={"shared": b"", "shared_until": None})
+    credential.origins = sorted({*credential.origins, *origins})
+    credential.health, credential.health_message, credential.checked_at = Health.OK, found.account, now
+    credential.save(update_fields=["origins", "health", "health_message", "checked_at"])
+    detail = {"provider": provider.name, "account": found.account, "scopes": found.scopes}
+    changes.record(
+        sign_in.member, "credential.signed_in", credential.name, origins=credential.origins, **detail
+    )

@@ -1,0 +1,76 @@
+"""The providers that Postern knows: the files beside this one, and those in the operator's folder."""
+
+import os
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from django.conf import settings
+from pydantic import ValidationError
+
+from postern.connections.network import urls
+from postern.errors import Invalid, nearest
+from postern.oauth.provider import Provider
+
+
+@cache
+def known() -> Mapping[str, Provider]:
+    own_folder = Path(os.environ.get("POSTERN_PROVIDERS") or settings.POSTERN_HOME / "providers").expanduser()
+    built_in = {path.stem: _read(path) for path in sorted(Path(__file__).parent.glob("*.yaml"))}
+    return built_in | {path.stem: _internal(_read(path)) for path in sorted(own_folder.glob("[!.]*.y*ml"))}
+
+
+def get(provider_id: str) -> Provider:
+    if provider_id not in known():
+        hint = nearest(provider_id, known())
+        raise Invalid(f"There is no provider '{provider_id[:64]}'. {hint}", field="provider")
+    return known()[provider_id]
+
+
+def at(token_url: str) -> Provider:
+    """The provider behind a connection's `token_url`."""
+    plain = custom(token_url=token_url)
+    return next((provider for provider in known().values() if provider.token_url == plain.token_url), plain)
+
+
+def custom(**declared: Any) -> Provider:
+    """A provider by the URLs that an editor gave."""
+    provider = parse({"name": "", "http_redirect_hosts": "any", **declared}, "The provider")
+    return _internal(provider.model_copy(update={"name": urls.split(provider.token_url).host}))
+
+
+def parse(declared: Mapping[str, Any], what: str) -> Provider:
+    try:
+        return Provider.model_validate(declared)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        field = ".".join(map(str, fault["loc"]))
+        reason = fault["msg"].removeprefix("Value error, ").rstrip(".")
+        raise Invalid(f"{what} has a bad {field}. {reason}.", field=field) from None
+
+
+def to_stored(provider: Provider) -> dict[str, Any]:
+    """A row names a provider that has a file, so that a corrected file reaches earlier sign-ins."""
+    return {"id": provider.id} if provider.id else provider.model_dump(exclude_defaults=True)
+
+
+def from_stored(stored: Mapping[str, Any]) -> Provider:
+    return get(stored["id"]) if "id" in stored else Provider.model_validate(stored)
+
+
+def _read(path: Path) -> Provider:
+    try:
+        declared = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise Invalid(f"The provider file {path.name} cannot be read: {error}") from None
+    if not isinstance(declared, dict) or not declared.get("authorize_url"):
+        raise Invalid(f"The provider file {path.name} needs the keys name, authorize_url and token_url.")
+    return parse({**declared, "id": path.stem}, f"The provider file {path.name}")
+
+
+def _internal(provider: Provider) -> Provider:
+    """An address that a person chose may be inside the network."""
+    origins = [provider.token_origin, *([urls.origin_of(provider.lookup.url)] if provider.lookup else [])]
+    return provider.model_copy(update={"internal_origins": origins})

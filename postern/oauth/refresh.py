@@ -1,0 +1,278 @@
+"""Access tokens: kept until a minute before they expire, and renewed once however many calls wait."""
+
+import asyncio
+import hashlib
+import logging
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal
+
+from django.db import DatabaseError
+from django.utils import timezone
+
+from postern import jsontext
+from postern.connections.credentials import opened, saving, sealing
+from postern.connections.credentials.opened import Opened
+from postern.connections.models import Credential, Health
+from postern.errors import Conflict, NotFound, PosternError, ServiceFailed, Unavailable
+from postern.oauth import endpoint, providers, turns
+from postern.oauth.endpoint import Issued, Refused
+from postern.oauth.models import Refresh
+from postern.oauth.provider import Provider
+from postern.runtime import loop
+
+MARGIN = 60
+ASSUMED_LIFETIME = 3600
+REFUSAL_KEPT = 30  # For so long, calls get the provider's last "no" without asking it again.
+SAVING_PATIENCE = 150
+
+log = logging.getLogger(__name__)
+
+
+class Superseded(Exception):
+    """The credential was changed meanwhile, so what was learned of its old values is void."""
+
+
+class SignInAgain(ServiceFailed):
+    code = "sign_in_again"
+
+    def __init__(self, credential_name: str, reason: str) -> None:
+        self.reason = reason
+        super().__init__(
+            f"{reason} The credential '{credential_name}' cannot be used, so nothing was done. "
+            "Ask an editor to open it in the console and choose Sign in again."
+        )
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a credential's access tokens come from. A `kept` one came at sign-in and cannot be renewed."""
+
+    grant: Literal["refresh_token", "client_credentials", "kept"]
+    provider: Provider
+    scopes: tuple[str, ...] = ()
+    ends_at: float = math.inf
+
+    def key(self, credential_id: int, values: Mapping[str, str]) -> str:
+        """Changes with anything that would make the provider issue a different token."""
+        secrets = [values.get(name) for name in ("client_id", "client_secret", "refresh_token", "token")]
+        known_by = [credential_id, self.grant, self.provider.token_url, self.scopes, secrets]
+        return hashlib.sha256(jsontext.canonical(known_by)).hexdigest()
+
+
+@dataclass(slots=True, eq=False)
+class AccessToken:
+    value: str = field(repr=False)
+    until: float
+    rejected: bool = False
+    # A token that replaces a rejected one is believed for a while, or each 401 would cost a refresh.
+    believed_until: float = 0
+
+    @property
+    def usable(self) -> bool:
+        return not self.rejected and self.until > time.time()
+
+
+_tokens: dict[str, AccessToken] = {}
+_refusals: dict[tuple[str, int], tuple[float, Refused]] = {}
+_renewals: dict[str, asyncio.Task[AccessToken | Exception]] = {}
+
+
+async def access_token(credential: Opened, source: Source) -> AccessToken:
+    key = source.key(credential.id, credential.values)
+    if (token := _tokens.get(key)) and token.usable:
+        return token
+    if (refused := _refusals.get((key, credential.revision))) and refused[0] > time.time():
+        raise _explain(refused[1], credential, source)
+    if key not in _renewals:
+        # A task of its own: a caller that hangs up must not stop a rotated token from being stored.
+        _renewals[key] = loop.spawn(_renew_for_all(key, credential, source))
+    outcome = await asyncio.shield(_renewals[key])
+    if isinstance(outcome, Refused):
+        raise _explain(outcome, credential, source)
+    if isinstance(outcome, PosternError):
+        # Each call gets an error of its own, to which it adds its id.
+        kind = Unavailable if isinstance(outcome, Unavailable) else ServiceFailed
+        raise kind(outcome.message, code=outcome.code)
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+async def adopt(credential_id: int, values: Mapping[str, str], source: Source, issued: Issued) -> None:
+    """Uses the access token that came with a sign-in."""
+    key = source.key(credential_id, values)
+    token = _keep(key, _token_of(issued))
+    if source.provider.refresh_tokens == "rotating":
+        await loop.blocking(_share, credential_id, key, token)
+
+
+async def verify(credential: Opened, source: Source) -> None:
+    """Asks the provider whether the grant stands, and notes the answer on the credential."""
+    key = source.key(credential.id, credential.values)
+    _tokens.setdefault(key, AccessToken("", time.time() + MARGIN)).rejected = True
+    await loop.blocking(
+        lambda: Refresh.objects.filter(pk=credential.id).update(shared=b"", shared_until=None)
+    )
+    await access_token(credential, source)
+
+
+def _explain(refusal: Refused, credential: Opened, source: Source) -> ServiceFailed:
+    name = source.provider.name
+    if refusal.revoked and source.grant != "client_credentials":
+        return SignInAgain(credential.name, f"{name} no longer accepts the sign-in ({refusal.words}).")
+    return ServiceFailed(
+        f"{name} would not issue a token for '{credential.name}' ({refusal.words}), so nothing was sent. "
+        "Ask an editor to check its client ID, client secret and scopes.",
+        code=refusal.code,
+    )
+
+
+async def _renew_for_all(key: str, credential: Opened, source: Source) -> AccessToken | Exception:
+    try:
+        if source.grant == "kept":
+            return await _confirm(key, credential, source)
+        noted = {
+            "grant": source.grant,
+            "provider": providers.to_stored(source.provider),
+            "scopes": source.scopes,
+        }
+        async with turns.turn(credential.id, noted) as row:
+            return await _renew(await _reread(credential, source), source, row)
+    except NotFound:
+        return Superseded()
+    except (PosternError, Superseded) as error:
+        return error
+    finally:
+        del _renewals[key]
+
+
+async def _reread(credential: Opened, source: Source) -> Opened:
+    """Another worker may have rotated the refresh token, and a spent one can cost the whole grant."""
+    current = await opened.fresh(credential.id)
+    needed = {"refresh_token": "refresh_token", "client_credentials": "client_id", "kept": "token"}[
+        source.grant
+    ]
+    if current.origins != credential.origins or needed not in current.values:
+        raise Superseded
+    return current
+
+
+async def _renew(credential: Opened, source: Source, row: Refresh) -> AccessToken:
+    values, key = credential.values, source.key(credential.id, credential.values)
+    old = _tokens.get(key)
+    if old and old.usable:
+        return old
+    if (shared := await loop.blocking(_shared, row, key)) and not (old and old.value == shared.value):
+        return _keep(key, shared)
+    if source.grant == "refresh_token":
+        parameters = {"refresh_token": values["refresh_token"]}
+    else:
+        parameters = {"scope": source.provider.scope_separator.join(source.scopes)}
+    try:
+        issued = await endpoint.request_token(source.provider, values, grant_type=source.grant, **parameters)
+    except Refused as refusal:
+        await _note_refusal(key, refusal, credential, source)
+        raise
+    token = _token_of(issued)
+    if old and old.rejected:
+        token.believed_until = time.time() + REFUSAL_KEPT
+    revision = credential.revision
+    if source.grant == "refresh_token" and issued.refresh_token not in ("", values["refresh_token"]):
+        await _store(credential, issued.refresh_token)
+        key, revision = (
+            source.key(credential.id, {**values, "refresh_token": issued.refresh_token}),
+            revision + 1,
+        )
+        await loop.blocking(_share, credential.id, key, token)
+    elif (await _reread(credential, source)).revision != revision:
+        raise Superseded
+    await loop.blocking(_note_health, credential.id, revision, Health.OK)
+    return _keep(key, token)
+
+
+async def _confirm(key: str, credential: Opened, source: Source) -> AccessToken:
+    """A 401 may be about one path only, so the provider is asked whether the token itself is dead."""
+    token = AccessToken(credential.values["token"], min(source.ends_at, time.time() + ASSUMED_LIFETIME))
+    try:
+        if not token.usable:
+            raise Refused(source.provider, "the token has expired", "", revoked=True)
+        if key in _tokens and _tokens[key].rejected:
+            await endpoint.look_up(source.provider, token.value)
+            await loop.blocking(_note_health, credential.id, credential.revision, Health.OK)
+            token.believed_until = time.time() + REFUSAL_KEPT
+    except Refused as refusal:
+        if refusal.revoked:
+            await _note_refusal(key, refusal, credential, source)
+            raise
+    except ServiceFailed:
+        token.believed_until = time.time() + REFUSAL_KEPT  # An outage says nothing about the token.
+    return _keep(key, token)
+
+
+async def _note_refusal(key: str, refusal: Refused, credential: Opened, source: Source) -> None:
+    if source.key(credential.id, (await _reread(credential, source)).values) != key:
+        raise Superseded
+    _refusals[key, credential.revision] = time.time() + REFUSAL_KEPT, refusal
+    error = _explain(refusal, credential, source)
+    state, said = (
+        (Health.SIGN_IN_AGAIN, error.reason) if isinstance(error, SignInAgain) else (Health.FAILING, error)
+    )
+    await loop.blocking(_note_health, credential.id, credential.revision, state, str(said))
+
+
+def _note_health(credential_id: int, revision: int, state: Health, message: str = "") -> None:
+    """A finding about values that have been replaced since is dropped."""
+    row = Credential.objects.filter(pk=credential_id, revision=revision)
+    row.exclude(health=state).update(health=state, health_message=message[:500], checked_at=timezone.now())
+
+
+async def _store(credential: Opened, refresh_token: str) -> None:
+    """The old refresh token is spent and this is the only copy of the new, so an outage is waited out."""
+    changes, deadline = {"refresh_token": refresh_token}, time.monotonic() + SAVING_PATIENCE
+    while True:
+        try:
+            return await saving.update_values(credential.id, changes, revision=credential.revision)
+        except Conflict:
+            raise Superseded from None
+        except (DatabaseError, Unavailable):
+            if time.monotonic() > deadline:
+                raise
+            log.warning("The rotated token of credential %s is not stored yet.", credential.id)
+            await asyncio.sleep(2)
+
+
+def _token_of(issued: Issued) -> AccessToken:
+    lifetime = issued.lifetime or ASSUMED_LIFETIME
+    return AccessToken(
+        issued.access_token, time.time() + (lifetime - MARGIN if lifetime > MARGIN else lifetime / 2)
+    )
+
+
+def _keep(key: str, token: AccessToken) -> AccessToken:
+    _tokens[key] = token
+    return token
+
+
+def forget_expired() -> None:
+    now = time.time()
+    for key in [key for key, token in _tokens.items() if token.until < now]:
+        del _tokens[key]
+    for refused in [refused for refused, (until, _) in _refusals.items() if until < now]:
+        del _refusals[refused]
+
+
+def _share(credential_id: int, key: str, token: AccessToken) -> None:
+    sealed = sealing.seal_json({"key": key, "token": token.value}, f"access-token:{credential_id}")
+    until = datetime.fromtimestamp(token.until, UTC)
+    Refresh.objects.filter(pk=credential_id).update(shared=sealed, shared_until=until)
+
+
+def _shared(row: Refresh, key: str) -> AccessToken | None:
+    if not row.shared or not row.shared_until or row.shared_until.timestamp() <= time.time():
+        return None
+    shared = sealing.unseal_json(row.shared, f"access-token:{row.pk}")
+    return AccessToken(shared["token"], row.shared_until.timestamp()) if shared["key"] == key else None

@@ -1,0 +1,110 @@
+"""Whether a credential is OAuth, and which provider its client secret and refresh token may be sent to."""
+
+import math
+from collections.abc import Collection
+
+from postern.connections import catalog
+from postern.connections.connection import Connection
+from postern.connections.credentials import opened
+from postern.connections.credentials.opened import Opened
+from postern.connections.models import Credential
+from postern.errors import Invalid
+from postern.oauth import providers
+from postern.oauth.models import Grant, Refresh
+from postern.oauth.provider import Provider
+from postern.oauth.refresh import SignInAgain, Source
+
+FOR_THE_PROVIDER_ALONE = frozenset({"client_secret", "refresh_token"})
+
+
+def of(credential: Opened, connection: Connection) -> Source | None:
+    """None for a credential that is sent as it is. It queries."""
+    if signed_in := _signed_in(credential):
+        return signed_in
+    auth, values = connection.auth, credential.values
+    if auth.type == "oauth2-client-credentials":
+        provider = _at(auth.token_url, credential, ["client_id", "client_secret"])
+        return Source("client_credentials", provider, tuple(auth.scopes))
+    sign_in = connection.connector and connection.connector.sign_in
+    if "refresh_token" not in values and (auth.type != "oauth2-refresh" or "token" in values):
+        plain = auth.type != "oauth2-refresh"
+        return None if plain else Source("kept", providers.at(auth.token_url))
+    if sign_in and not connection.spec.token_url:
+        provider = providers.get(sign_in.provider)
+        # At the connector's own address, being bound to the service covers the service's token URL.
+        if connection.spec.url or connection.origin not in credential.origins:
+            _check_bound(credential, provider)
+        _require(credential, ["client_id", "refresh_token"])
+        return Source("refresh_token", provider)
+    if auth.type == "oauth2-refresh":
+        return Source("refresh_token", _at(auth.token_url, credential, ["client_id", "refresh_token"]))
+    return None if auth.field in values else _by_own_connector(credential)
+
+
+def when_idle(credential: Opened) -> Source | None:
+    """The same, with no connection to go by. It queries."""
+    if signed_in := _signed_in(credential):
+        return signed_in
+    last = Refresh.objects.filter(pk=credential.id).values_list("source", flat=True).first()
+    if not last:
+        return _by_own_connector(credential)
+    provider = providers.from_stored(last["provider"])
+    if not may_go_to(provider, credential.origins, credential.connector, credential.workspace_id):
+        return None
+    return Source(last["grant"], provider, tuple(last["scopes"]))
+
+
+def may_go_to(provider: Provider, origins: Collection[str], connector: str, workspace_id: int) -> bool:
+    """A secret that was entered for a connector may go to that connector's provider."""
+    return provider.token_origin in origins or provider == provider_of(connector, workspace_id)
+
+
+def provider_of(connector_id: str, workspace_id: int) -> Provider | None:
+    connector = catalog.connectors(workspace_id).get(connector_id) if connector_id else None
+    return providers.get(connector.sign_in.provider) if connector and connector.sign_in else None
+
+
+def _signed_in(credential: Opened) -> Source | None:
+    """Whatever a connection asks for, such a credential yields its access token and nothing else.
+
+    It holds a copy of a client secret that may be another editor's.
+    """
+    values = credential.values
+    grant = Grant.objects.select_related("credential").filter(pk=credential.id).first()
+    if not values and not Credential.objects.filter(pk=credential.id).exclude(keys=[]).exists():
+        raise SignInAgain(credential.name, "It was disconnected.")
+    if grant is None or (grant.was_replaced and FOR_THE_PROVIDER_ALONE.isdisjoint(values)):
+        return None
+    provider = providers.from_stored(grant.provider)
+    opened.check_bound(credential, provider.token_origin)
+    if "token" in values:
+        ends_at = grant.expires_at.timestamp() if grant.expires_at and not grant.was_replaced else math.inf
+        return Source("kept", provider, ends_at=ends_at)
+    _require(credential, ["client_id", "refresh_token"])
+    return Source("refresh_token", provider)
+
+
+def _by_own_connector(credential: Opened) -> Source | None:
+    provider = provider_of(credential.connector, credential.workspace_id)
+    complete = {"client_id", "refresh_token"} <= credential.values.keys()
+    return Source("refresh_token", provider) if provider and complete else None
+
+
+def _at(token_url: str, credential: Opened, keys: list[str]) -> Provider:
+    provider = providers.at(token_url)
+    _check_bound(credential, provider)
+    _require(credential, keys)
+    return provider
+
+
+def _check_bound(credential: Opened, provider: Provider) -> None:
+    if not may_go_to(provider, credential.origins, credential.connector, credential.workspace_id):
+        opened.check_bound(credential, provider.token_origin)
+
+
+def _require(credential: Opened, keys: list[str]) -> None:
+    if missing := [key for key in keys if not credential.values.get(key)]:
+        raise Invalid(
+            f"The credential '{credential.name}' has no {' or '.join(missing)}, so no token could be fetched "
+            "and nothing was sent. Ask an editor to complete it."
+        )
