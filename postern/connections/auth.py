@@ -124,8 +124,9 @@ def _basic(value: str) -> tuple[str, set[str]]:
         with suppress(ValueError):
             pair = b64decode(value + "==").decode()
     user, _, password = pair.partition(":")
-    # A key with no password is the secret. Zendesk's and Jira's users are emails, which replies must keep.
-    return value, _with_context(password or user, pair)
+    # Some services take the key as the user, with a filler for a password. A real user stays in replies.
+    user_is_key = "@" not in user and len(user) >= 16 + len(password)
+    return value, _with_context(password or user, pair) | ({user} if user_is_key else set())
 
 
 def _with_context(secret: str, as_sent: str) -> set[str]:

@@ -156,7 +156,8 @@ def parse(text: str) -> Address:
 
 def _configured_services() -> set[tuple[str, int]]:
     services = set()
-    for url in (settings.POSTERN_URL, settings.POSTERN_GATEWAY_URL, settings.POSTERN_REDIS_URL):
+    public = [settings.POSTERN_URL, settings.POSTERN_GATEWAY_URL]
+    for url in [*public, *settings.POSTERN_LISTENING, settings.POSTERN_REDIS_URL]:
         if url:
             parts = urlsplit(url)
             services.add((parts.hostname or "localhost", parts.port or DEFAULT_PORTS.get(parts.scheme, 6379)))

@@ -123,8 +123,8 @@ class Exchange:
         return kept
 
     async def _ask(self) -> None:
-        protocol = self._connection and self._connection.protocol
-        if not protocol or not protocol.transport or protocol.transport.is_closing():
+        protocol = self._connection.protocol if self._connection else None
+        if protocol is None or protocol.transport is None or protocol.transport.is_closing():
             self.close()
             raise ClientConnectionError
         is_head = self._request.method == "HEAD"
@@ -135,7 +135,7 @@ class Exchange:
             read_bufsize=SLICE,
             max_field_size=_MAX_HEADER,
         )
-        protocol.transport.writelines((self._head, self._request.body))
+        protocol.transport.write(self._head + self._request.body)
         message, payload = await protocol.read()
         while message.code < 200:
             message, payload = await protocol.read()
