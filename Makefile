@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test check lock
+
+# ARGS goes to the program: make run ARGS="--port 9000", make test ARGS="-k approval".
+run: .venv/requirements.installed
+	@exec $(BIN)/postern up $(ARGS)
+
+test: .venv/requirements-dev.installed
+	$(BIN)/pytest $(ARGS)
+
+check: .venv/requirements-dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/djlint postern/templates --lint
+	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python -m django makemigrations --check --dry-run
+
+# Pins the dependencies in pyproject.toml, with uv. To move the pins on: make lock ARGS=--upgrade.
+COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --custom-compile-command "make lock"
+lock:
+	$(COMPILE) $(ARGS) --output-file requirements.txt
+	$(COMPILE) $(ARGS) --output-file requirements-dev.txt --extra dev --constraint requirements.txt --no-annotate
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Postern needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	test -x $(BIN)/python || $(PYTHON) -m venv --without-pip .venv
+	$(BIN)/python -m ensurepip --default-pip >/dev/null
+
+.venv/%.installed: %.txt pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --requirement $< --editable .
+	@touch $@
