@@ -56,7 +56,8 @@ class Authorization:
         if origin not in self.origins:
             raise Denied(
                 f"The credential is not bound to {origin}, so nothing was sent. To bind it, its creator or "
-                "an admin can add that origin on the credential's page, or an editor can enter its values again."
+                "an admin can add that origin on the credential's page, or an editor can enter its "
+                "values again."
             )
 
     def target(self, request: Request) -> tuple[str, str]:
@@ -109,14 +110,14 @@ def _header_value(auth: Auth, values: Mapping[str, str]) -> tuple[str, set[str]]
         value = _value(values, auth.field)
         if value.lower().startswith(lead.lower()):  # People paste the prefix too.
             value = value[len(lead) :].lstrip()
-    hidden = set()
+    hidden: set[str] = set()
     if prefix.lower() == "basic":
         value, hidden = _basic(value)
     return lead + value, hidden | _with_context(value, lead + value)
 
 
 def _basic(value: str) -> tuple[str, set[str]]:
-    """The encoded pair, and the secrets inside it. Base64 has no colon, so a value with one is a plain pair."""
+    """The encoded pair, and the secrets in it. Base64 has no colon, so a value with one is a plain pair."""
     pair = value
     if ":" in value:
         value = b64encode(pair.encode()).decode()

@@ -98,7 +98,7 @@ def classify(address: Address) -> Kind:
 
 
 class Guard:
-    """Judges addresses, knowing those of this machine and of Postern's console, gateway, database and broker."""
+    """Judges addresses. Knows this machine's, and those of our console, gateway, database and broker."""
 
     def __init__(self) -> None:
         self.protected: set[tuple[str, int]] = set()

@@ -1,6 +1,7 @@
 """Inflates and scrubs a reply's body a slice at a time, so that memory stays flat and other calls go on."""
 
 import asyncio
+import time
 import zlib
 from collections.abc import AsyncGenerator, AsyncIterable
 
@@ -11,6 +12,7 @@ from postern.connections.network.scrub import Scrubber
 MAX_REPLY = 32 * 1024 * 1024
 SLICE = 64 * 1024
 
+_SLOW_SECONDS = 0.02
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
@@ -50,9 +52,13 @@ async def inflated(chunks: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
 
 
 async def scrubbed(chunks: AsyncIterable[bytes], scrubber: Scrubber) -> AsyncGenerator[bytes, None]:
-    stream = scrubber.stream()
+    stream, slow = scrubber.stream(), False
     async for chunk in chunks:
-        if clean := stream.feed(chunk):
+        # A body that is full of secrets, or of near misses, is slow to scrub, so it moves off the loop.
+        started = time.thread_time()
+        clean = await asyncio.to_thread(stream.feed, chunk) if slow else stream.feed(chunk)
+        slow = slow or time.thread_time() - started > _SLOW_SECONDS
+        if clean:
             yield clean
     if tail := stream.end():
         yield tail

@@ -1,7 +1,7 @@
 """One request and its reply, on aiohttp's pool and parser.
 
-Its client session is left out. That costs more than all else here, and it hides the moment after which a
-request may have arrived.
+Its client session is left out. That adds work to every call, and hides the moment after which a request
+may have arrived.
 """
 
 import asyncio
@@ -72,7 +72,7 @@ class Exchange:
         return bodies.scrubbed(chunks, self._scrubber) if self._scrubber else chunks
 
     def state_length(self, body: bytes | None) -> None:
-        """Gives the reply a content-length only if it is right. `body` is None while that is still to come."""
+        """Gives the reply a content-length only if it is right. `body` is None if it is still to come."""
         if self._payload is None:
             length = self.declared_length  # Of the body that a HEAD did not ask for.
         elif body is not None:

@@ -6,13 +6,13 @@ import select
 import socket
 import ssl
 from functools import cache, cached_property, lru_cache, partial
-from typing import Any
-from weakref import WeakSet
+from typing import Any, cast
 
 import aiohttp
 import certifi
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
+from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from postern.connections.network import addresses
@@ -36,6 +36,16 @@ class Refused(OSError):
         self.reach = reach
 
 
+class Protocol(ResponseHandler):
+    used = False
+
+    def set_exception(self, exc: BaseException, *cause: BaseException) -> None:
+        # aiohttp does not tell a body's reader about a malformed chunk, and it would wait out its time limit.
+        if isinstance(exc, HttpProcessingError) and self._payload is not None and not self._payload.is_eof():
+            self._payload.set_exception(exc)
+        super().set_exception(exc, *cause)
+
+
 class Pool(aiohttp.TCPConnector):
     def __init__(self, reach: Reach, keep_alive: float) -> None:
         super().__init__(
@@ -45,7 +55,7 @@ class Pool(aiohttp.TCPConnector):
             resolver=aiohttp.ThreadedResolver(),
             socket_factory=partial(_guarded_socket, reach),
         )
-        self._used: WeakSet[ResponseHandler] = WeakSet()
+        self._factory = partial[ResponseHandler](Protocol, loop=asyncio.get_running_loop())
 
     async def acquire(self, origin: str, timeout: float, *, probe: bool) -> tuple[Connection, bool]:
         """A connection, and whether it was used before. Nothing has been sent if this raises."""
@@ -54,10 +64,9 @@ class Pool(aiohttp.TCPConnector):
                 connection = await self.connect(*_destination(origin, timeout))
             except (aiohttp.ClientError, OSError) as error:
                 raise not_sent(origin, error) from None
-            protocol = connection.protocol
-            assert protocol is not None  # noqa: S101
-            if protocol not in self._used:
-                self._used.add(protocol)
+            protocol = cast(Protocol, connection.protocol)
+            if not protocol.used:
+                protocol.used = True
                 return connection, False
             if not protocol.should_close and not (probe and _has_input(connection)):
                 return connection, True
@@ -73,7 +82,7 @@ class Pool(aiohttp.TCPConnector):
         session._retry_connection = False  # It would silently repeat a PUT or a DELETE.
         return session
 
-    async def _create_connection(self, *args: Any) -> ResponseHandler:  # type: ignore[override]
+    async def _create_connection(self, *args: Any) -> ResponseHandler:
         await addresses.guard.learn()
         return await super()._create_connection(*args)
 
@@ -152,7 +161,7 @@ def _destination(
 
 def _has_input(connection: Connection) -> bool:
     """An idle connection with something to read has been closed, though the loop has yet to notice."""
-    assert connection.transport is not None  # noqa: S101
+    transport = cast(asyncio.Transport, connection.transport)
     poll = select.poll()
-    poll.register(connection.transport.get_extra_info("socket").fileno(), select.POLLIN)
+    poll.register(transport.get_extra_info("socket").fileno(), select.POLLIN)
     return bool(poll.poll(0))

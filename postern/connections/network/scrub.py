@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from postern.connections.network.spellings import OPENING, Form, forms, widen
+from postern.connections.network.spellings import ANCHORED, OPENING, Form, forms, widen
 
 PLACEHOLDER = "[redacted]"
 
@@ -76,7 +76,7 @@ class Stream:
 
 
 class _Finder:
-    """Nearly all data holds no secret, so a few substring searches come first and the rest is built on use."""
+    """Nearly all data holds no secret, so substring searches come first and the rest is built on use."""
 
     def __init__(self, secrets: list[str], widths: list[int]) -> None:
         self._forms = [form for secret in secrets for width in widths for form in forms(secret, width)]
@@ -117,8 +117,8 @@ class _Finder:
             return  # The end of a server-sent event.
         else:
             tail = max(0, len(data) - self._longest_opening)
-        # Without an anchor, only an echo that the end of the data cuts short is possible.
-        place = 0 if suspect else max(0, len(data) - self._longest_echo)
+        # Without an anchor, only an echo that is cut short before its anchor is possible.
+        place = 0 if suspect else max(0, len(data) - self._longest_unanchored)
         while (found := self._openings.search(data, place)) and found.start() < tail:
             yield found.start(), self._by_first_byte[data[found.start()]]
             place = found.start() + 1
@@ -147,5 +147,5 @@ class _Finder:
         return max(sum(max(map(len, step)) for step in form.steps[:OPENING]) for form in self._forms)
 
     @cached_property
-    def _longest_echo(self) -> int:
-        return max(sum(max(map(len, step)) for step in form.steps) for form in self._forms)
+    def _longest_unanchored(self) -> int:
+        return max(sum(max(map(len, step)) for step in form.steps[:ANCHORED]) for form in self._forms)

@@ -11,6 +11,8 @@ from html import escape
 # How many characters a regular expression looks for. The rest are compared one by one, because compiling an
 # expression for a whole token takes long enough to stall the loop.
 OPENING = 6
+# How many characters the anchors are chosen from.
+ANCHORED = 64
 _ANCHOR = 12
 _LINE_BREAKS = ("\n", "\r\n", "\\n", "\\r\\n", "\\\\n", "\\\\r\\\\n")
 _URL_SAFE = {"+": "-", "/": "_"}
@@ -40,7 +42,7 @@ class Form:
         """Plain runs, of which one is in any echo that escapes no letter or digit."""
         # Base64 may be wrapped, but one line break cannot cut a run in each of two neighbouring pieces.
         size = min(len(self.text) // 2, 2 * _ANCHOR)
-        pieces = [self.text[:size], self.text[size : 2 * size]] if self.base64 else [self.text]
+        pieces = [self.text[:size], self.text[size : 2 * size]] if self.base64 else [self.text[:ANCHORED]]
         runs = [max(_LETTERS_AND_DIGITS.findall(piece), key=len, default="") for piece in pieces]
         return [widen(run[-_ANCHOR:], self.width) for run in runs]
 
@@ -79,7 +81,7 @@ def widen(text: str, width: int) -> bytes:
 @cache
 def _step(char: str, base64: bool, width: int, first: bool) -> tuple[bytes, ...]:
     spellings = _escapes(char)
-    if not char.isalnum():  # Such as JSON inside a JSON string, or a URL inside a URL.
+    if not _LETTERS_AND_DIGITS.match(char):  # Such as JSON inside a JSON string, or a URL inside a URL.
         spellings |= {twice for once in spellings for twice in _escapes_again(once)}
     if base64 and char in _URL_SAFE:
         spellings.add(_URL_SAFE[char])

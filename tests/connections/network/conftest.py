@@ -1,0 +1,20 @@
+import inspect
+
+import pytest
+
+from postern.connections.network import addresses
+from tests.connections.network.loopback import run
+
+
+@pytest.fixture(autouse=True)
+def fresh_guard(monkeypatch):
+    monkeypatch.setattr(addresses, "guard", addresses.Guard())
+
+
+def pytest_pyfunc_call(pyfuncitem):
+    """Runs this folder's async tests."""
+    if not inspect.iscoroutinefunction(pyfuncitem.obj):
+        return None
+    names = inspect.signature(pyfuncitem.obj).parameters
+    run(pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names}))
+    return True
