@@ -6,7 +6,8 @@ from typing import Any
 
 from postern.errors import Invalid
 
-_URL = re.compile(r"(?<=\w://)(?:[^\s/]*@)?([^\s/?#'\"<>]*)[^\s\"<>]*")
+# It keeps the host, and a closing quote.
+_URL = re.compile(r"(?<=\w://)(?:[^\s/?#]*@)?([^\s/?#'\"]*)\S*?(?=['\"]?[,)]*(?:\s|$))")
 
 
 class Formatter(logging.Formatter):

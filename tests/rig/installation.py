@@ -17,8 +17,6 @@ from tests.rig.programs import ROOT, Process, free_port, require
 from tests.rig.servers import PostgreSQL, Redis
 from tests.rig.workspace import Workspace
 
-POSTERN = [sys.executable, str(ROOT / "manage.py")]
-
 
 class Installation:
     """Entering it sets up and starts Postern. Leaving it stops Postern, and fails if a secret has leaked.
@@ -28,6 +26,7 @@ class Installation:
     """
 
     email = "operator@example.com"
+    program = (sys.executable, str(ROOT / "manage.py"))
 
     def __init__(self, folder, *, production=False, workers=2, env=None, set_up=True):
         self.folder = Path(folder)
@@ -86,7 +85,7 @@ class Installation:
     def command(self, *arguments, env=None, **options):
         """Runs `postern` to its end, and returns the CompletedProcess."""
         options = {"capture_output": True, "text": True, "timeout": 120, **options}
-        return subprocess.run([*POSTERN, *map(str, arguments)], env=self.env | (env or {}), **options)
+        return subprocess.run([*self.program, *map(str, arguments)], env=self.env | (env or {}), **options)
 
     def client(self, base_url, token=None):
         """An httpx client whose replies are searched for secrets."""
@@ -157,7 +156,7 @@ class Installation:
 
     def _add(self, name, arguments, ready, env=None):
         process = Process(
-            [*POSTERN, *arguments], self._logs / f"{name}.log", ready, env=self.env | (env or {})
+            [*self.program, *arguments], self._logs / f"{name}.log", ready, env=self.env | (env or {})
         )
         self.processes.append(process)
         return process

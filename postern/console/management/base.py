@@ -10,4 +10,4 @@ class PosternCommand(BaseCommand):
     requires_system_checks = []
 
     def add_base_argument(self, parser: CommandParser, *args: Any, **kwargs: Any) -> None:
-        parser.add_argument(*args, **kwargs | {"help": SUPPRESS})
+        parser.add_argument(*args, **kwargs).help = SUPPRESS
