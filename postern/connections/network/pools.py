@@ -55,7 +55,7 @@ class Pool(aiohttp.TCPConnector):
             resolver=aiohttp.ThreadedResolver(),
             socket_factory=partial(_guarded_socket, reach),
         )
-        self._factory = partial[ResponseHandler](Protocol, loop=asyncio.get_running_loop())
+        self._factory = partial(Protocol, loop=asyncio.get_running_loop())  # type: ignore[assignment]
 
     async def acquire(self, origin: str, timeout: float, *, probe: bool) -> tuple[Connection, bool]:
         """A connection, and whether it was used before. Nothing has been sent if this raises."""
