@@ -1,1 +1,1 @@
-pytest_plugins = ["tests.rig.guards", "tests.rig.fixtures"]
+pytest_plugins = ["tests.rig.guards", "tests.rig.fixtures", "tests.rig.agents", "tests.rig.browser"]

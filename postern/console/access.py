@@ -6,9 +6,9 @@ from functools import wraps
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from django.http import HttpRequest, HttpResponseNotAllowed
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.http.response import HttpResponseBase
-from django.shortcuts import redirect
+from django.shortcuts import redirect, resolve_url
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -43,8 +43,9 @@ def admit_operator(user: User) -> None:
         raise Forbidden("Only an operator of this installation can make a workspace.")
 
 
-def go(request: HttpRequest, url: str) -> HttpResponseBase:
-    """A redirect that moves the whole page, also when htmx asked."""
+def go(request: HttpRequest, to: str, *arguments: Any) -> HttpResponse:
+    """Like `redirect`, but moves the whole page also when htmx asked."""
+    url = resolve_url(to, *arguments)
     return HttpResponseClientRedirect(url) if "HX-Request" in request.headers else redirect(url)
 
 
@@ -54,6 +55,7 @@ def page(
     """Declares a view's methods and who may use each.
 
     With a role, the view is called as `view(request, actor, ...)`: the member in place of the URL's slug.
+    For the signed-in and for operators it is `view(request, user, ...)`.
     """
     needs = {method: need for method, need in {"GET": get, "HEAD": get, "POST": post}.items() if need}
 
@@ -72,7 +74,7 @@ def page(
                 return view(request, actor, **parameters)
             if need is Audience.OPERATOR:
                 admit_operator(request.user)
-            return view(request, **parameters)
+            return view(request, request.user, **parameters)
 
         vars(guarded)["needs"] = needs
         return guarded
@@ -83,7 +85,10 @@ def page(
 def _enter(request: HttpRequest, user: User, slug: str, role: Role) -> Membership:
     membership = user.memberships.select_related("workspace").filter(workspace__slug=slug).first()
     vars(request)["actor"] = membership  # For the sidebar, which a member's error page has too.
-    return admit(membership, role)
+    actor = admit(membership, role)
+    if request.headers.get("Sec-Fetch-Mode") == "navigate" and request.session.get("workspace") != slug:
+        request.session["workspace"] = slug  # Where the start page leads.
+    return actor
 
 
 def _to_sign_in(request: HttpRequest) -> HttpResponseBase:

@@ -1,8 +1,10 @@
 from collections.abc import Callable
 
 from django.conf import settings
+from django.contrib.messages import get_messages
 from django.db import DatabaseError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django_htmx.http import trigger_client_event
 
 from postern.console import failures
 from postern.errors import BadRequest, TooLarge, Unavailable
@@ -12,7 +14,7 @@ Handler = Callable[[HttpRequest], HttpResponse]
 # There is no form-action: browsers apply it to the redirect that starts a sign-in with a provider.
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
-    "base-uri 'none'; frame-ancestors 'none'"
+    "font-src 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 
 
@@ -44,6 +46,21 @@ def protect(get_response: Handler) -> Handler:
         response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
         # Any page may hold a secret that is shown once. Static files set their own.
         response.setdefault("Cache-Control", "no-store")
+        return response
+
+    return middleware
+
+
+def toasts(get_response: Handler) -> Handler:
+    """Shows Django's messages at once when htmx posted and the page stays."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        moves = any(header in response for header in ("Location", "HX-Redirect", "HX-Refresh"))
+        if request.method == "POST" and "HX-Request" in request.headers and not moves:
+            items = [{"text": str(note), "tone": note.level_tag} for note in get_messages(request)]
+            if items:
+                trigger_client_event(response, "toasts", {"items": items})
         return response
 
     return middleware

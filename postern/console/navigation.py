@@ -6,6 +6,7 @@ from typing import Any
 from django.http import HttpRequest
 from django.urls import reverse
 
+from postern.calls import approvals
 from postern.workspaces.models import Membership, Role
 
 
@@ -42,11 +43,12 @@ def context(request: HttpRequest) -> dict[str, Any]:
             "admin": actor.can(Role.ADMIN),
         },
         "sidebar": lambda: _sidebar(request.path, actor),
+        "waiting": lambda: approvals.pending(actor.workspace_id).count(),
         "memberships": actor.user.memberships.select_related("workspace").order_by("workspace__name"),
     }
 
 
-def _sidebar(path: str, actor: Membership) -> dict[str, Any]:
+def _sidebar(path: str, actor: Membership) -> list[tuple[str, list[dict[str, Any]]]]:
     urls = {entry: reverse(entry.route, args=[actor.workspace.slug]) for entry in WORK + SETTINGS}
     current = max((url for url in urls.values() if path.startswith(url)), key=len, default=None)
 
@@ -57,4 +59,4 @@ def _sidebar(path: str, actor: Membership) -> dict[str, Any]:
             if actor.can(entry.role)
         ]
 
-    return {"work": shown(WORK), "settings": shown(SETTINGS)}
+    return [("", shown(WORK)), ("Settings", shown(SETTINGS))]

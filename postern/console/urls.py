@@ -1,8 +1,23 @@
-from django.urls import path
+from django.urls import include, path
 
 from postern.console.api.routes import api
 
-urlpatterns = [path("api/v1/", api.urls)]
+# Modules of `pages` whose routes lie under /w/<slug>/.
+IN_A_WORKSPACE = [
+    "overview",
+    "people",
+    "tokens",
+    "changes",
+    "sidebar",
+]
+
+urlpatterns = [
+    path("", include("postern.console.pages.accounts")),
+    path("", include("postern.console.pages.links")),
+    path("", include("postern.console.pages.reference")),
+    *(path("w/<slug:slug>/", include(f"postern.console.pages.{subject}")) for subject in IN_A_WORKSPACE),
+    path("api/v1/", api.urls),
+]
 
 handler400 = "postern.console.failures.bad_request"
 handler404 = "postern.console.failures.not_found"

@@ -21,6 +21,7 @@ _FIXED: dict[str, Any] = {
         "django.contrib.auth.middleware.AuthenticationMiddleware",
         "django.contrib.messages.middleware.MessageMiddleware",
         "django_htmx.middleware.HtmxMiddleware",
+        "postern.console.middleware.toasts",
         "postern.console.middleware.Refusals",
     ],
     "TEMPLATES": [

@@ -49,6 +49,18 @@ class Change(models.Model):
     detail = models.JSONField(default=dict)
     created_at = models.DateTimeField(auto_now_add=True)
 
+    @property
+    def summary(self) -> str:
+        return self.action.replace(".", " ").replace("_", " ").capitalize()
+
+    @property
+    def facts(self) -> list[str]:
+        return [
+            f"{name.replace('_', ' ')}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
+            for name, value in self.detail.items()
+            if value not in ("", None, [])
+        ]
+
 
 class ApiToken(models.Model):
     """Acts as its owner, in one workspace, with the lower of its own role and the owner's."""

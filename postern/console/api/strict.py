@@ -91,10 +91,8 @@ def _invalid(problems: list[dict[str, Any]]) -> Invalid:
     # A place in a body starts with "body" and the name of the view's argument.
     places = [problem["loc"][2 if problem["loc"][0] == "body" else 1 :] for problem in problems[:5]]
     fields = [".".join(str(part)[:64] for part in place) or "body" for place in places]
-    sentences = (
-        f"{field}: {PLAINER.get(problem['type']) or problem['msg'].removeprefix('Value error, ').rstrip('.')}."
-        for field, problem in zip(fields, problems, strict=False)
-    )
+    causes = (PLAINER.get(one["type"]) or one["msg"].removeprefix("Value error, ") for one in problems)
+    sentences = (f"{field}: {cause.rstrip('.')}." for field, cause in zip(fields, causes, strict=False))
     return Invalid(" ".join(sentences), field=fields[0])
 
 

@@ -1,11 +1,12 @@
 """The console's building blocks. Every template has them without a `load`."""
 
 import json
+import secrets
 from datetime import datetime
 from typing import Any
 
 from django import template
-from django.forms import BoundField
+from django.forms import BoundField, RadioSelect
 from django.template.loader import render_to_string
 from django.templatetags.static import static
 from django.urls import reverse
@@ -77,11 +78,35 @@ def logo(name: str, svg: str = "", size: str = "") -> SafeString:
 
 @register.simple_tag
 def field(bound: BoundField) -> SafeString:
-    kind = bound.widget_type
-    classes = {"select": "form-select", "checkbox": "form-check-input", "radioselect": "form-check-input"}
-    own = bound.field.widget.attrs.get("class", "")
-    attrs = {"class": f"{classes.get(kind, 'form-control')} {own} {'is-invalid' if bound.errors else ''}"}
-    return _partial("field", field=bound, kind=kind, control=bound.as_widget(attrs={**attrs}))
+    widget, kind = bound.field.widget, bound.widget_type
+    if isinstance(widget, RadioSelect):
+        hints = getattr(widget, "hints", {})
+        options = [(option, hints.get(option.data["value"])) for option in bound.subwidgets]
+        return _partial("field", field=bound, options=options)
+    look = {"select": "form-select", "checkbox": "form-check-input"}.get(kind, "form-control")
+    classes = f"{look} {widget.attrs.get('class', '')} {'is-invalid' if bound.errors else ''}"
+    return _partial("field", field=bound, kind=kind, control=bound.as_widget(attrs={"class": classes}))
+
+
+@register.simple_tag(takes_context=True)
+def opens_dialog(context: template.Context, route: str, *arguments: Any) -> SafeString:
+    """The attributes of a link to a view whose template extends dialog.html."""
+    url = ws_url(context, route, *arguments)
+    return format_html('href="{0}" hx-get="{0}" hx-target="#dialog" hx-swap="innerHTML"', url)
+
+
+@register.simple_tag(takes_context=True)
+def post_button(
+    context: template.Context, url: str, label: str, confirm: str = "", icon: str = "", classes: str = "btn"
+) -> SafeString:
+    """`confirm` is a question, and after it what will follow."""
+    values = {"url": url, "label": label, "confirm": confirm, "symbol": icon, "classes": classes}
+    return _partial("post_button", csrf_token=context.get("csrf_token"), **values)
+
+
+@register.simple_block_tag
+def menu(content: str, label: str) -> str:
+    return _partial("menu", content=content, label=label, id=f"menu-{secrets.token_hex(4)}")
 
 
 @register.simple_tag

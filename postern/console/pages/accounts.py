@@ -1,0 +1,103 @@
+"""Pages outside any workspace, for one's own account."""
+
+from django.contrib import auth, messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from postern.console import forms, sessions
+from postern.console.access import Audience, page
+from postern.workspaces import passwords, setup
+from postern.workspaces.models import User
+
+NEW_PASSWORD_HINT = "At least 10 characters."  # noqa: S105
+
+
+class SignInForm(forms.Form):
+    email = forms.text("Email", type="email", autocomplete="username", autofocus=True)
+    password = forms.password("Password", autocomplete="current-password")
+
+
+class PasswordForm(forms.Form):
+    password = forms.password("Current password", autocomplete="current-password", autofocus=True)
+    new_password = forms.password("New password", hint=NEW_PASSWORD_HINT, autocomplete="new-password")
+
+
+class WorkspaceForm(forms.Form):
+    name = forms.text("Workspace name", maxlength=100, autofocus=True)
+
+
+@page(get=Audience.SIGNED_IN)
+def home(request: HttpRequest, user: User) -> HttpResponse:
+    slugs = list(user.memberships.order_by("pk").values_list("workspace__slug", flat=True))
+    if not slugs:
+        return render(request, "accounts/no_workspace.html")
+    last = request.session.get("workspace")
+    return redirect("overview", last if last in slugs else slugs[0])
+
+
+@page(get=Audience.ANYONE, post=Audience.ANYONE)
+def sign_in(request: HttpRequest) -> HttpResponse:
+    destination = request.GET.get("next", "")
+    if not (destination.startswith("/") and url_has_allowed_host_and_scheme(destination, None)):
+        destination = reverse("home")
+    form = SignInForm.of(request)
+    if form.is_valid():
+        with form.catching():
+            email, password = form.cleaned_data["email"], form.cleaned_data["password"]
+            user = passwords.check(email, password, browser=sessions.known_browser(request, email))
+            return sessions.begin(request, user, destination)
+    return form.page(request, "accounts/sign_in.html", has_accounts=User.objects.exists())
+
+
+@page(post=Audience.ANYONE)
+def sign_out(request: HttpRequest) -> HttpResponse:
+    auth.logout(request)
+    return redirect("sign_in")
+
+
+@page(get=Audience.SIGNED_IN, post=Audience.SIGNED_IN)
+def change_password(request: HttpRequest, user: User) -> HttpResponse:
+    form = PasswordForm.of(request)
+    if form.is_valid():
+        with form.catching():
+            current, new = form.cleaned_data["password"], form.cleaned_data["new_password"]
+            passwords.change(user, current, new, browser=sessions.known_browser(request, user.email))
+            auth.update_session_auth_hash(request, user)
+            messages.success(request, "Your password is changed.")
+            return redirect("home")
+    return form.page(
+        request,
+        "accounts/form.html",
+        title="Change your password",
+        lead="This signs you out everywhere else. Your API tokens keep working.",
+        button="Change password",
+        can_cancel=True,
+    )
+
+
+@page(get=Audience.OPERATOR, post=Audience.OPERATOR)
+def new_workspace(request: HttpRequest, user: User) -> HttpResponse:
+    form = WorkspaceForm.of(request)
+    if form.is_valid():
+        with form.catching():
+            admin = setup.create_workspace(form.cleaned_data["name"], operator=user)
+            return redirect("overview", admin.workspace.slug)
+    return form.page(
+        request,
+        "accounts/form.html",
+        title="New workspace",
+        lead="A workspace has its own people, credentials and agents. You will be its admin.",
+        button="Create workspace",
+        can_cancel=True,
+    )
+
+
+urlpatterns = [
+    path("", home, name="home"),
+    path("sign-in", sign_in, name="sign_in"),
+    path("sign-out", sign_out, name="sign_out"),
+    path("password", change_password, name="change_password"),
+    path("new-workspace", new_workspace, name="new_workspace"),
+]

@@ -1,0 +1,123 @@
+"""The pages behind one-time links.
+
+A GET cannot see the token, which is in the fragment. The page posts it to get the form, and only the
+form's own button spends it.
+"""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+from django.contrib import messages
+from django.forms import CharField, HiddenInput
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import URLPattern, path, reverse
+
+from postern.console import forms, sessions
+from postern.console.access import Audience, page
+from postern.console.pages.accounts import NEW_PASSWORD_HINT
+from postern.workspaces import links, passwords, people, setup
+from postern.workspaces.models import Link, Membership, User
+
+
+class LinkForm(forms.Form):
+    token = CharField(widget=HiddenInput)
+
+    @classmethod
+    def of(cls, request: HttpRequest, **options: Any) -> Self:
+        filled = request.POST if "confirm" in request.POST else None
+        return cls(filled, initial={"token": request.POST["token"]}, **options)
+
+
+class FirstAdminForm(LinkForm):
+    email = forms.text("Email", type="email", autocomplete="username", autofocus=True)
+    new_password = forms.password("Password", hint=NEW_PASSWORD_HINT, autocomplete="new-password")
+    name = forms.text("Workspace name", placeholder="Your team or company", maxlength=100)
+
+
+class NewPasswordForm(LinkForm):
+    new_password = forms.password(
+        "Choose a password", hint=NEW_PASSWORD_HINT, autocomplete="new-password", autofocus=True
+    )
+
+
+class OwnPasswordForm(LinkForm):
+    password = forms.password(
+        "Your password", hint="You have an account already.", autocomplete="current-password", autofocus=True
+    )
+
+
+def first_admin(request: HttpRequest, link: Link) -> HttpResponse:
+    form = FirstAdminForm.of(request)
+    if form.is_valid():
+        with form.catching():
+            typed = form.cleaned_data
+            admin = setup.create_first_admin(link, typed["email"], typed["new_password"], typed["name"])
+            return _enter(request, admin)
+    lead = "Make the first admin's account and a workspace."
+    return form.page(
+        request, "accounts/form.html", title="Welcome to Postern", lead=lead, button="Create workspace"
+    )
+
+
+def join(request: HttpRequest, link: Link) -> HttpResponse:
+    """An invitation never opens an account that exists: its owner must sign in to accept."""
+    user = User.objects.filter(email=link.email).first() or User(email=link.email)
+    form_class = LinkForm if request.user == user else OwnPasswordForm if user.pk else NewPasswordForm
+    form = form_class.of(request)
+    if form.is_valid():
+        with form.catching():
+            if form_class is NewPasswordForm:
+                passwords.choose(user, form.cleaned_data["new_password"])
+            elif form_class is OwnPasswordForm:
+                browser = sessions.known_browser(request, user.email)
+                user = passwords.check(user.email, form.cleaned_data["password"], browser=browser)
+            return _enter(request, people.join(link, user))
+    return form.page(
+        request,
+        "accounts/form.html",
+        title=f"Join {link.made_by and link.made_by.workspace.name}",
+        lead=f"This invitation is for {link.email}, with the {link.role} role.",
+        button="Join workspace",
+    )
+
+
+def reset(request: HttpRequest, link: Link) -> HttpResponse:
+    form = NewPasswordForm.of(request)
+    if form.is_valid():
+        with form.catching():
+            user = passwords.reset(link, form.cleaned_data["new_password"])
+            response = sessions.begin(request, user, reverse("home"))
+            messages.success(request, "Your password is set.")
+            return response
+    lead = f"For {link.email}. This signs the account out everywhere else."
+    return form.page(
+        request, "accounts/form.html", title="Set your password", lead=lead, button="Set password"
+    )
+
+
+def _enter(request: HttpRequest, member: Membership) -> HttpResponse:
+    return sessions.begin(request, member.user, reverse("overview", args=[member.workspace.slug]))
+
+
+def _route(
+    purpose: Link.Purpose, use: Callable[[HttpRequest, Link], HttpResponse], remedy: str
+) -> URLPattern:
+    @page(get=Audience.ANYONE, post=Audience.ANYONE)
+    def view(request: HttpRequest) -> HttpResponse:
+        if request.method != "POST":
+            return render(request, "accounts/open_link.html", {"title": "Opening your link"})
+        token = request.POST.get("token", "").rpartition("#")[2].strip()
+        try:
+            return use(request, links.find(purpose, token))
+        except links.DeadLink:
+            return render(request, "accounts/dead_link.html", {"remedy": remedy}, status=409)
+
+    return path(purpose.value, view, name=f"{purpose.value}_link")
+
+
+urlpatterns = [
+    _route(Link.Purpose.SETUP, first_admin, "While nobody has an account, each start prints a new one."),
+    _route(Link.Purpose.JOIN, join, "Ask the workspace's admin for a new one."),
+    _route(Link.Purpose.RESET, reset, "Ask whoever sent it for a new one."),
+]

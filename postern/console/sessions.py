@@ -1,0 +1,36 @@
+"""Signing a browser in, and knowing it again."""
+
+import secrets
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib import auth
+from django.contrib.sessions.backends.db import SessionStore
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from postern.workspaces.models import User
+
+BROWSER_MEMORY = timedelta(days=365)
+
+
+def begin(request: HttpRequest, user: User, destination: str) -> HttpResponse:
+    SessionStore.clear_expired()
+    auth.login(request, user)
+    response = redirect(destination)
+    response.set_signed_cookie(
+        settings.BROWSER_COOKIE_NAME,
+        secrets.token_hex(8),
+        salt=user.email,
+        max_age=BROWSER_MEMORY,
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
+
+
+def known_browser(request: HttpRequest, email: str) -> str:
+    """This browser's id if it has signed in to that account before, and otherwise ""."""
+    salt = email.strip().lower()
+    return request.get_signed_cookie(settings.BROWSER_COOKIE_NAME, "", salt, BROWSER_MEMORY) or ""

@@ -1,0 +1,102 @@
+"""A real Chromium. A test fails if a page logs an error or asks another host for anything."""
+
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.rig import markers
+from tests.rig.people import member
+from tests.rig.programs import npm_package, require
+
+WIDE = {"width": 1440, "height": 900}
+NARROW = {"width": 375, "height": 760}
+PATIENCE_MS = 20_000
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+class Chromium:
+    def __init__(self, browser):
+        self.browser = browser
+        self.problems = []
+
+    def open(self, person=None):
+        """A window with cookies of its own: a Person's, if given."""
+        context = self.browser.new_context(viewport=WIDE, permissions=["clipboard-read", "clipboard-write"])
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("console", self._logged)
+        context.on("weberror", lambda event: self.problems.append(str(event.error)))
+        context.on("request", self._requested)
+        if person:
+            url, cookies = str(person.http.base_url), person.http.cookies.items()
+            context.add_cookies([{"name": name, "value": value, "url": url} for name, value in cookies])
+        return context.new_page()
+
+    def _logged(self, message):
+        # Chromium and htmx log every refusal, such as a form's 422, which is no fault.
+        refusal = "responded with a status of 4" in message.text or "Status Error Code 4" in message.text
+        if message.type == "error" and (not refusal or "/static/" in message.location["url"]):
+            self.problems.append(f"{message.text} ({message.location['url']})")
+
+    def _requested(self, request):
+        if urlsplit(request.url).hostname not in (None, "127.0.0.1", "localhost"):
+            self.problems.append(f"A request to {request.url}")
+
+
+@pytest.fixture
+def chromium():
+    # One for each test: while Playwright runs, this thread has an event loop, and asyncio.run refuses.
+    program = require("chromium")
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program, args=FLAGS) as browser,
+    ):
+        yield (chromium := Chromium(browser))
+    assert not chromium.problems
+
+
+@pytest.fixture
+def page(chromium, workspace):
+    """Signed in as an admin of `workspace`, on its first page."""
+    page = chromium.open(member(workspace))
+    page.goto(f"{workspace.url}/")
+    return page
+
+
+def check_accessibility(page):
+    """In light and dark, wide and narrow: no serious finding of axe-core, and no sideways scroll."""
+    markers.assert_none_in(page.content(), page.url)
+    page.evaluate((npm_package("axe-core") / "axe.min.js").read_text())
+    size = page.viewport_size
+    for scheme, viewport in ("dark", NARROW), ("light", WIDE):
+        _show(page, scheme, viewport)
+        findings = [
+            (finding["id"], [f"{node['html']} {node['failureSummary']}" for node in finding["nodes"][:3]])
+            for finding in page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+            if finding["impact"] in ("serious", "critical")
+        ]
+        assert not findings, f"{page.url}, {scheme}: {findings}"
+        assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"], page.url
+    page.set_viewport_size(size)
+
+
+def screenshots(page, stem):
+    """Writes `stem`-light-wide.png and its three fellows, for a person to look at."""
+    for scheme in "dark", "light":
+        for name, viewport in ("narrow", NARROW), ("wide", WIDE):
+            _show(page, scheme, viewport)
+            page.screenshot(path=f"{stem}-{scheme}-{name}.png", full_page=True, caret="initial")
+
+
+def _show(page, scheme, viewport):
+    page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+    page.set_viewport_size(viewport)
