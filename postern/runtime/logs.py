@@ -7,7 +7,7 @@ from typing import Any
 from postern.errors import Invalid
 
 # It keeps the host, and a closing quote.
-_URL = re.compile(r"(?<=\w://)(?:[^\s/?#]*@)?([^\s/?#'\"]*)\S*?(?=['\"]?[,)]*(?:\s|$))")
+_URL = re.compile(r"(?<=\w://)(?:[^\s/?#]*@)?([^\s/?#'\"]*)\S*?(?=['\"]?[,)]{0,3}(?:\s|$))")
 
 
 class Formatter(logging.Formatter):
