@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 
 from postern.workspaces.models import User
 
+BROWSER_COOKIE = f"{settings.SESSION_COOKIE_NAME}_known"
 BROWSER_MEMORY = timedelta(days=365)
 
 
@@ -19,7 +20,7 @@ def begin(request: HttpRequest, user: User, destination: str) -> HttpResponse:
     auth.login(request, user)
     response = redirect(destination)
     response.set_signed_cookie(
-        settings.BROWSER_COOKIE_NAME,
+        BROWSER_COOKIE,
         secrets.token_hex(8),
         salt=user.email,
         max_age=BROWSER_MEMORY,
@@ -33,4 +34,4 @@ def begin(request: HttpRequest, user: User, destination: str) -> HttpResponse:
 def known_browser(request: HttpRequest, email: str) -> str:
     """This browser's id if it has signed in to that account before, and otherwise ""."""
     salt = email.strip().lower()
-    return request.get_signed_cookie(settings.BROWSER_COOKIE_NAME, "", salt, BROWSER_MEMORY) or ""
+    return request.get_signed_cookie(BROWSER_COOKIE, "", salt, BROWSER_MEMORY) or ""

@@ -80,5 +80,4 @@ def for_address(url: str) -> dict[str, Any]:
         "CSRF_TRUSTED_ORIGINS": [f"{address.scheme}://{address.netloc}"],
         "SESSION_COOKIE_NAME": f"{cookie}_session",
         "CSRF_COOKIE_NAME": f"{cookie}_csrf",
-        "BROWSER_COOKIE_NAME": f"{cookie}_browser",
     }

@@ -61,7 +61,7 @@ def when(moment: datetime | None, otherwise: str = "Never") -> SafeString:
     if moment is None:
         return format_html('<span class="text-secondary">{}</span>', otherwise)
     now = timezone.now()
-    span = timesince(*sorted([moment, now]), depth=1)
+    span = timesince(min(moment, now), max(moment, now), depth=1)
     return format_html(
         '<time datetime="{}" title="{}" data-relative>{}</time>',
         moment.isoformat(),
