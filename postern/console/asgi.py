@@ -14,7 +14,7 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
-THREADS = 16
+THREADS = 32
 
 _django = get_wsgi_application()
 get_resolver().check()  # Imports every page now, so that the first request is as quick as the rest.

@@ -63,6 +63,7 @@ def respond(request: HttpRequest, error: PosternError) -> HttpResponse:
 
 
 def wrong_method(request: HttpRequest, allowed: str) -> HttpResponse:
+    allowed = ", ".join(sorted(allowed.split(", ")))
     response = respond(request, WrongMethod(f"This address takes only {allowed}. Nothing was changed."))
     response["Allow"] = allowed
     return response

@@ -8,7 +8,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from postern.errors import Forbidden, NotFound, PosternError
+from postern.errors import PosternError
 
 
 class Form(forms.Form):
@@ -25,8 +25,6 @@ class Form(forms.Form):
             yield
         except PosternError as error:
             field = error.details.get("field")
-            if isinstance(error, NotFound | Forbidden) and not field:
-                raise
             visible = field in self.fields and not self.fields[field].widget.is_hidden
             self.add_error(field if visible else None, error.message)
             self.refusal_status = error.status

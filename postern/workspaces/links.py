@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from postern.errors import NotFound
+from postern.errors import Conflict
 from postern.workspaces import tokens
 from postern.workspaces.models import Link, Membership
 
@@ -17,7 +17,7 @@ LIFETIMES = {
 }
 
 
-class DeadLink(NotFound):
+class DeadLink(Conflict):
     code = "dead_link"
 
     def __init__(self) -> None:

@@ -73,6 +73,7 @@ def change_password(request: HttpRequest, user: User) -> HttpResponse:
         title="Change your password",
         lead="This signs you out everywhere else. Your API tokens keep working.",
         button="Change password",
+        username=user.email,
         can_cancel=True,
     )
 

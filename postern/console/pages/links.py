@@ -79,6 +79,7 @@ def join(request: HttpRequest, link: Link) -> HttpResponse:
         title=f"Join {link.made_by and link.made_by.workspace.name}",
         lead=f"This invitation is for {link.email}, with the {link.role} role.",
         button="Join workspace",
+        username=link.email,
     )
 
 
@@ -92,7 +93,12 @@ def reset(request: HttpRequest, link: Link) -> HttpResponse:
             return response
     lead = f"For {link.email}. This signs the account out everywhere else."
     return form.page(
-        request, "accounts/form.html", title="Set your password", lead=lead, button="Set password"
+        request,
+        "accounts/form.html",
+        title="Set your password",
+        lead=lead,
+        button="Set password",
+        username=link.email,
     )
 
 
