@@ -87,6 +87,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("expires_at", models.DateTimeField(db_index=True)),
+                ("wish", models.JSONField(default=dict)),
                 ("provider", models.JSONField()),
                 ("name", models.CharField(max_length=64)),
                 ("connector", models.CharField(blank=True, max_length=64)),
