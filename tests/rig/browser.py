@@ -29,9 +29,11 @@ class Chromium:
         self.browser = browser
         self.problems = []
 
-    def open(self, person=None):
+    def open(self, person=None, **options):
         """A window with cookies of its own: a Person's, if given."""
-        context = self.browser.new_context(viewport=WIDE, permissions=["clipboard-read", "clipboard-write"])
+        context = self.browser.new_context(
+            viewport=WIDE, permissions=["clipboard-read", "clipboard-write"], **options
+        )
         context.set_default_timeout(PATIENCE_MS)
         context.on("console", self._logged)
         context.on("weberror", lambda event: self.problems.append(str(event.error)))
