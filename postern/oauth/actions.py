@@ -4,6 +4,7 @@ import hashlib
 import hmac
 from collections.abc import Mapping
 from datetime import timedelta
+from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
@@ -11,7 +12,7 @@ from django.utils import timezone
 from postern.connections.credentials import actions as credentials
 from postern.connections.credentials import sealing
 from postern.connections.models import Credential
-from postern.errors import BadRequest, Conflict, Forbidden, Invalid, PosternError
+from postern.errors import BadRequest, Conflict, Forbidden, Invalid, NotFound, PosternError
 from postern.oauth import advice, findings, providers, targets
 from postern.oauth.models import Grant, Refresh, SignIn
 from postern.oauth.targets import Target
@@ -38,6 +39,7 @@ def begin(
     sign_in = SignIn.objects.create(
         member=actor,
         expires_at=timezone.now() + LIFETIME,
+        wish=target.wish.model_dump(exclude_defaults=True),
         provider=providers.to_stored(target.provider),
         name=again.name if again else credentials.check_new_name(name, actor.workspace_id),
         credential=again,
@@ -52,8 +54,18 @@ def begin(
     return sign_in
 
 
-def depart(sign_in: SignIn, *, browser: str) -> str:
-    """Ties the sign-in to this browser, and returns the provider's URL. Call it outside a transaction."""
+def find(sign_in_id: UUID, *, actor: Membership) -> SignIn:
+    own = SignIn.objects.filter(pk=sign_in_id, member_id=actor.pk)
+    if sign_in := own.select_related("client", "credential__grant").first():
+        return sign_in
+    raise NotFound("You have no such sign-in. It may have been called off, or be another person's.")
+
+
+def depart(sign_in: SignIn, *, browser: str) -> str | None:
+    """Ties the sign-in to this browser, and returns the provider's URL, or None if it has failed.
+
+    Call it outside a transaction.
+    """
     mine = digest(browser)
     still_open = SignIn.objects.filter(pk=sign_in.pk, expires_at__gt=timezone.now())
     if not still_open.filter(state__in=[State.NEW, State.AWAY], browser_digest__in=["", mine]).update(
@@ -64,7 +76,7 @@ def depart(sign_in: SignIn, *, browser: str) -> str:
         return str(jobs.ask("oauth.authorize", {"id": str(sign_in.pk)}, timeout=30))
     except PosternError as error:
         fail(sign_in, error, while_in=State.AWAY)
-        raise
+        return None
 
 
 def arrive(answer: Mapping[str, str], issuer_hash: str, *, user_id: int | None, browser: str) -> SignIn:
@@ -76,6 +88,8 @@ def arrive(answer: Mapping[str, str], issuer_hash: str, *, user_id: int | None, 
     same_browser = hmac.compare_digest(sign_in.browser_digest, digest(browser))
     if sign_in.member.user_id != user_id or not same_browser or not sign_in.member.can(Role.EDITOR):
         raise Forbidden(advice.LOST["not_yours"], code="not_yours")
+    if sign_in.state == State.FAILED:
+        return sign_in
     if sign_in.state != State.AWAY:
         raise Conflict(advice.LOST["used"], code="used")
     if fault := _fault_in(answer, issuer_hash, sign_in):

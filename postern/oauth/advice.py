@@ -22,8 +22,8 @@ _DENIED = (
 )
 _CLIENT = (
     "{name} does not accept this client",
-    "The client ID or secret is wrong, or has expired. Copy both again from {name}, replace the values of the "
-    "client's credential, and try again.",
+    "The client ID or secret is wrong, or has expired. Copy both again from {name}, replace the values of "
+    "the client's credential, and try again.",
 )
 _SCOPE = (
     "{name} does not offer these scopes",
@@ -70,8 +70,8 @@ def interrupted() -> PosternError:
 
 def mixed_up(provider: Provider) -> PosternError:
     return BadRequest(
-        f"The sign-in began at {provider.name}, but the answer does not say that it came from there. Its code "
-        "was not used. For a custom provider, check the issuer.",
+        f"The sign-in began at {provider.name}, but the answer does not say that it came from there. Its "
+        "code was not used. For a custom provider, check the issuer.",
         code="issuer_mismatch",
         title="The answer came from another provider",
     )

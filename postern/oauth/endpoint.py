@@ -176,7 +176,7 @@ def _authenticator(provider: Provider, *, basic: bool) -> Any:
         else:
             own = {provider.client_id_parameter: client.client_id, "client_secret": client.client_secret}
             fields |= {name: value for name, value in own.items() if value}
-        as_json = provider.token_body == "json"
+        as_json = provider.body_format == "json"
         headers["Content-Type"] = "application/json" if as_json else "application/x-www-form-urlencoded"
         return uri, headers, orjson.dumps(fields) if as_json else urlencode(fields).encode()
 

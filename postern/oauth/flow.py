@@ -60,7 +60,7 @@ def prune() -> None:
 
 async def _finish(sign_in_id: str) -> None:
     if not (sign_in := await loop.blocking(_claim, sign_in_id)):
-        return
+        return None
     try:
         return await _exchange_and_keep(sign_in)
     except Refused as refusal:

@@ -88,7 +88,7 @@ def _service_origins(
 
 
 def _owner(sign_in: SignIn, *, keeps_secrets: bool) -> int | None:
-    """An owner can bind a credential anywhere, and so read it. If a secret in it is another's, it has none."""
+    """An owner can bind it anywhere, and so read it. So it has none if it holds another's secret."""
     user_id = sign_in.member.user_id
     others = [sign_in.client, sign_in.credential if keeps_secrets else None]
     own = all(other.created_by_id == user_id and other.written_by_postern for other in others if other)

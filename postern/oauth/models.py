@@ -55,6 +55,7 @@ class SignIn(models.Model):
     state = models.CharField(max_length=16, choices=State.choices, default=State.NEW)
     expires_at = models.DateTimeField(db_index=True)
 
+    wish = models.JSONField(default=dict)  # What the person asked for, for another try.
     provider = models.JSONField()
     client = models.ForeignKey(Credential, models.CASCADE, null=True, related_name="+")
     name = models.CharField(max_length=64)
@@ -71,6 +72,10 @@ class SignIn(models.Model):
     sealed_start = SealedField(default=b"")  # The verifier, and a client that was registered for it.
     sealed_callback = SealedField(default=b"")
     error = models.JSONField(null=True)
+
+    @property
+    def is_over(self) -> bool:
+        return self.state in (self.State.CONNECTED, self.State.FAILED)
 
     @property
     def sealing_context(self) -> str:

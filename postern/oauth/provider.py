@@ -67,7 +67,7 @@ class Provider(Declared):
     pkce: bool = True
     client_auth: Literal["body", "basic", "either"] = "either"
     client_id_parameter: str = "client_id"
-    token_body: Literal["form", "json"] = "form"
+    body_format: Literal["form", "json"] = "form"
     authorize_parameters: dict[str, str] = {}
 
     scopes: list[str] = []  # Asked for at every level: they name the account, or bring a refresh token.

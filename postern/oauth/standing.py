@@ -2,7 +2,7 @@
 credential came with `select_related("grant")`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from django.utils import timezone
 
@@ -21,6 +21,22 @@ class Notice:
 
 def grant_of(credential: Credential) -> Grant | None:
     return getattr(credential, "grant", None)
+
+
+def describe(credential: Credential) -> dict[str, Any] | None:
+    if (grant := grant_of(credential)) is None:
+        return None
+    known = {"account": "", "granted_scopes": None} if grant.was_replaced or not credential.keys else {}
+    return (
+        vars(grant)
+        | known
+        | {
+            "credential": credential.name,
+            "provider": providers.from_stored(grant.provider).name,
+            "has_refresh_token": "refresh_token" in credential.keys,
+            "warnings": warnings(credential),
+        }
+    )
 
 
 def warnings(
@@ -48,8 +64,8 @@ def _about_scopes(grant: Grant, needed: list[str]) -> list[Notice]:
         [scope for scope in grant.asked_scopes if scope != "offline_access"], held
     ):
         message = (
-            f"{provider.name} granted fewer scopes than were asked for. Calls that need {', '.join(withheld)} "
-            "will fail until you sign in again and allow them."
+            f"{provider.name} granted fewer scopes than were asked for. Calls that need "
+            f"{', '.join(withheld)} will fail until you sign in again and allow them."
         )
         notices.append(Notice("fewer_scopes", "warning", message))
     if more := [scope for scope in provider.lacking(needed, held) if scope not in withheld]:

@@ -37,6 +37,7 @@ class Wish(BaseModel):
 
 @dataclass(frozen=True)
 class Target:
+    wish: Wish
     workspace_id: int
     provider: Provider
     connector: Connector | None
@@ -69,6 +70,17 @@ class Target:
             if "client_id" in self.credential.keys and not self.provider.registration_url
             else None
         )
+
+    @property
+    def all_scopes(self) -> list[str]:
+        return split_scopes([*self.scopes, *self.provider.scopes])
+
+    @property
+    def origins(self) -> list[str]:
+        """Where the token will be sent, as far as is known before the provider has answered."""
+        if self.credential:
+            return list(self.credential.origins)
+        return [urls.origin_of(self.url)] if self.url else []
 
     def clients(self) -> list[Credential]:
         """Credentials that hold a client, and are for this provider or not yet for any."""
@@ -119,9 +131,9 @@ def resolve(wish: Wish, workspace_id: int) -> Target:
     elif connector and connector.kind != "mcp":
         raise Invalid(f"{connector.name} has no sign-in. Paste a token for it instead.", field="connector")
     else:
-        found = jobs.ask("oauth.discover", {"url": url or connector and connector.url}, timeout=30)
+        found = jobs.ask("oauth.discover", {"url": url or (connector and connector.url)}, timeout=30)
         provider, scopes = providers.from_stored(found["provider"]), scopes or found["scopes"]
-    return Target(workspace_id, provider, connector, url, split_scopes(scopes))
+    return Target(wish, workspace_id, provider, connector, url, split_scopes(scopes))
 
 
 def named(name: str, workspace_id: int, *, field: str) -> Credential:
@@ -154,7 +166,7 @@ def _again(wish: Wish, credential: Credential) -> Target:
     own = catalog.get(credential.connector, workspace_id) if credential.connector else None
     used_as = catalog.get(wish.connector, workspace_id) if wish.connector else own
     scopes = [*(grant.asked_scopes if grant else []), *scopes_for(used_as, wish.access), *wish.scopes]
-    return Target(workspace_id, provider, own, "", split_scopes(scopes), credential)
+    return Target(wish, workspace_id, provider, own, "", split_scopes(scopes), credential)
 
 
 def _clean(url: str) -> str:

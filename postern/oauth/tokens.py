@@ -10,6 +10,7 @@ from postern.connections.auth import Authorization
 from postern.connections.connection import Connection
 from postern.connections.credentials import opened
 from postern.connections.credentials.opened import Opened
+from postern.connections.request import Reply, StreamedReply
 from postern.errors import Unavailable
 from postern.oauth import refresh, sources
 from postern.oauth.refresh import AccessToken, Superseded
@@ -19,6 +20,7 @@ from postern.runtime import loop
 @dataclass(frozen=True, slots=True, eq=False)
 class _WithToken(Authorization):
     token: AccessToken = field(repr=False)
+    revoked_signs: tuple[bytes, ...]
 
 
 _FOR_EVER = AccessToken("", math.inf)
@@ -47,8 +49,20 @@ async def authorization(connection: Connection) -> Authorization | None:
     raise Unavailable(f"The credential '{credential.name}' keeps changing, so nothing was sent. Try again.")
 
 
+def is_refusal(authorization: Authorization | None, reply: Reply | StreamedReply) -> bool:
+    """Whether the service refuses the token. Slack says so with status 200, and Facebook with 400."""
+    if reply.status == 401:
+        return True
+    if not isinstance(authorization, _WithToken) or not isinstance(reply, Reply):
+        return False
+    body = reply.body
+    return (
+        len(body) < 1000 and b'"error":' in body and any(sign in body for sign in authorization.revoked_signs)
+    )
+
+
 def rejected(connection: Connection, authorization: Authorization | None) -> bool:
-    """The service answered 401. Drops the access token, and says whether asking for another may help."""
+    """Drops an access token that the service refused, and says whether asking for another may help."""
     if not isinstance(authorization, _WithToken) or authorization.token.believed_until > time.time():
         return False
     authorization.token.rejected = True
@@ -74,7 +88,8 @@ async def _make(connection: Connection, credential: Opened) -> Authorization | N
         path_keys=connection.path_keys,
         access_token=token.value,
     )
-    return _WithToken(*(getattr(made, part.name) for part in fields(made)), token=token)
+    signs = tuple(sign.encode() for sign in source.provider.revoked_signs)
+    return _WithToken(*(getattr(made, part.name) for part in fields(made)), token=token, revoked_signs=signs)
 
 
 def _for_services(values: Mapping[str, str]) -> dict[str, str]:

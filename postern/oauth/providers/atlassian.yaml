@@ -4,7 +4,7 @@ token_url: https://auth.atlassian.com/oauth/token
 # Atlassian documents no PKCE for apps that have a secret.
 pkce: false
 client_auth: body
-token_body: json
+body_format: json
 authorize_parameters: {audience: api.atlassian.com, prompt: consent}
 scopes: [offline_access]
 refresh_tokens: rotating

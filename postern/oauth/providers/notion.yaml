@@ -4,7 +4,7 @@ token_url: https://api.notion.com/v1/oauth/token
 # Notion's token request has no field for a verifier.
 pkce: false
 client_auth: basic
-token_body: json
+body_format: json
 authorize_parameters: {owner: user}
 refresh_tokens: rotating
 account: [token.workspace_name]
