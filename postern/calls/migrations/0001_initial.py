@@ -40,6 +40,7 @@ class Migration(migrations.Migration):
                 ("id", models.CharField(max_length=40, primary_key=True, serialize=False)),
                 ("version", models.PositiveIntegerField()),
                 ("key_id", models.BigIntegerField(null=True)),
+                ("tried_by", models.CharField(max_length=254)),
                 ("door", models.CharField(max_length=16)),
                 ("connection", models.CharField(max_length=64)),
                 ("operation", models.CharField(max_length=128)),
