@@ -20,6 +20,7 @@ class Caller:
     wait: float = 0  # How long to hold a call that waits for a person, in seconds.
     idempotency_key: str = ""
     progress: Progress | None = None
+    tried_by: str = ""  # The person who made the call as the agent, from the console.
 
 
 @dataclass(slots=True)

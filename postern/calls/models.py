@@ -38,6 +38,7 @@ class Call(models.Model):
     agent = models.ForeignKey(Agent, models.CASCADE, "calls", db_index=False, db_constraint=False)
     version = models.PositiveIntegerField()
     key_id = models.BigIntegerField(null=True)
+    tried_by = models.CharField(max_length=254)  # The person who made it as the agent, from the console.
     door = models.CharField(max_length=16)
     connection = models.CharField(max_length=64)
     operation = models.CharField(max_length=128)  # Empty for a raw request.

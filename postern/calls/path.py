@@ -135,6 +135,7 @@ def _open_record(caller: Caller, ask: Ask) -> Record:
         ask.operation,
         ask.arguments,
         caller.idempotency_key,
+        caller.tried_by,
     )
     if raw := ask.raw:
         record.method, record.url = raw.method, f"{raw.path}?{raw.query}" if raw.query else raw.path

@@ -22,7 +22,7 @@ _AGENT_KEY = re.compile(r"pst_[0-9a-f]{48}")
 COLUMNS = (
     *("id", "workspace_id", "agent_id", "version", "key_id", "door", "connection", "operation", "access"),
     *("method", "url", "arguments", "request", "worker", "created_at", "fingerprint", "idempotency_key"),
-    *("digest", "expires_at", "decided_by", "held", "effect", "rules"),
+    *("digest", "expires_at", "decided_by", "tried_by", "held", "effect", "rules"),
     *("state", "status", "error", "result", "detail", "joinable", "finished_at", "duration_ms"),
 )
 OUTCOME_COLUMNS = COLUMNS[COLUMNS.index("state") :]
@@ -73,6 +73,7 @@ class Record:
     operation: str
     arguments: Any = None
     idempotency_key: str = ""
+    tried_by: str = ""
     id: str = ""
     started: float = field(default_factory=time.time)
     access: str = ""
@@ -140,6 +141,7 @@ class Record:
             self.digest,
             _timestamp(self.started + APPROVAL_LIFE.total_seconds()) if self.held else None,
             self.decided_by,
+            self.tried_by,
             dump(self.held),
             self.effect,
             dump(self.rules),

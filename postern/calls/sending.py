@@ -33,18 +33,14 @@ async def to_server(
     try:
         return await ask(authorization)
     except ServiceFailed as error:
-        if not _may_retry(connection, authorization, error.details.get("service_status"), access):
+        if error.details.get("service_status") != 401 or not _may_retry(connection, authorization, access):
             raise
     return await ask(await tokens.authorization(connection))
 
 
-def _may_retry(
-    connection: Connection, authorization: Authorization | None, status: int | None, access: Access
-) -> bool:
+def _may_retry(connection: Connection, refused: Authorization | None, access: Access) -> bool:
     """A refused token is dropped either way, but a write is never sent twice."""
-    if status != 401 or authorization is None:
-        return False
-    return tokens.rejected(connection, authorization) and access == "read"
+    return tokens.rejected(connection, refused) and access == "read"
 
 
 async def _exchange(
@@ -52,7 +48,7 @@ async def _exchange(
 ) -> AnyReply:
     authorization = await tokens.authorization(connection)
     reply = await way_out(request, authorization=authorization, reach=connection.reach)
-    if _may_retry(connection, authorization, reply.status, request.access):
+    if tokens.is_refusal(authorization, reply) and _may_retry(connection, authorization, request.access):
         _discard(reply)
         authorization = await tokens.authorization(connection)
         reply = await way_out(request, authorization=authorization, reach=connection.reach)

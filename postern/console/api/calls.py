@@ -17,6 +17,7 @@ class CallOut(Schema):
     agent: str
     version: int
     door: str
+    tried_by: str | None = Field(description="The person who made it as the agent, from the console.")
     connection: str
     operation: str | None = Field(description="Null for a raw request.")
     access: str | None
@@ -63,7 +64,7 @@ class Settlement(Input):
 def summary(call: Call) -> dict[str, Any]:
     plain = ("id", "state", "version", "door", "connection", "status", "duration_ms")
     times = ("created_at", "decided_at", "expires_at", "finished_at")
-    texts = ("operation", "access", "effect", "digest", "decided_by", "reason", "settled_by")
+    texts = ("operation", "access", "effect", "digest", "decided_by", "reason", "settled_by", "tried_by")
     return {
         **{name: getattr(call, name) for name in plain + times},
         **{name: getattr(call, name) or None for name in texts},
