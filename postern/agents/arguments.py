@@ -31,18 +31,22 @@ def tag(arguments: dict[str, Any], kind: str, path: str) -> Tag | None:
 def every_path(arguments: dict[str, Any]) -> list[str]:
     """For a rule that computes a tag's key, and so may read any argument."""
     paths: list[str] = []
-    for path in _paths(arguments, ""):
+    for path, _ in _entries(arguments, ""):
         if len(paths) == MAX_PATHS or len(path) > MAX_PATHS:
             raise Misfit("the arguments are too many")
         paths.append(path)
     return paths
 
 
-def _paths(parent: dict[str, Any], prefix: str) -> Iterator[str]:
+def leaves(arguments: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    return ((path, value) for path, value in _entries(arguments, "") if not isinstance(value, dict))
+
+
+def _entries(parent: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
     for key, value in parent.items():
-        yield prefix + key
+        yield prefix + key, value
         if isinstance(value, dict):
-            yield from _paths(value, f"{prefix}{key}.")
+            yield from _entries(value, f"{prefix}{key}.")
 
 
 def _find(parent: dict[str, Any], rest: str, path: str) -> list[Any]:

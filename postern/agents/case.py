@@ -5,10 +5,10 @@ remembered by only what those read.
 """
 
 import itertools
-import posixpath
 import re
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import unquote
 
 from postern.agents import arguments as tagging
 from postern.agents import decision
@@ -23,7 +23,8 @@ MAX_REMEMBERED_SIZE = 1024
 
 TagName = tuple[str, str | None]  # Its kind and its key; None for a key that the rule computes.
 
-_ENCODED_SLASH = re.compile("%2f", re.IGNORECASE)
+_ENCODED_SLASH = re.compile("%2F", re.IGNORECASE)
+_ENCODED_MARK = re.compile("%(?:2[146-9A-CF]|3[ABD]|40)", re.IGNORECASE)
 _serials = itertools.count()
 _remembered: dict[tuple[Any, ...], Decision] = {}
 
@@ -74,14 +75,10 @@ class Case:
         if self.settled:
             return self.settled
         values = {name: getattr(request, name) for name in self._attributes}
-        path = values.get("path", "")
-        if "%2F" not in path and "%2f" not in path:
+        if "%" not in values.get("path", ""):
             return self._decide(values, arguments)
-        # Services differ on whether %2F separates segments.
-        decoded = _ENCODED_SLASH.sub("/", path)
-        resolved = "/" + posixpath.normpath(decoded).strip("/") + "/" * decoded.endswith("/")
-        readings = dict.fromkeys((path, decoded, resolved))
-        return decision.strictest(self._decide(values | {"path": each}, arguments) for each in readings)
+        paths = readings(values["path"])
+        return decision.strictest(self._decide(values | {"path": path}, arguments) for path in paths)
 
     def _decide(self, values: dict[str, str], arguments: dict[str, Any]) -> Decision:
         try:
@@ -142,6 +139,12 @@ class Case:
         if lowest.effect != "deny" and len(permits) == len(self._open) and not may_wait:
             return Outlook(lowest.effect, lowest.rules)
         return Outlook("depends", decision.names(self._sure + self._open))
+
+
+def readings(path: str) -> list[str]:
+    """Services differ on whether %2F separates segments, and on whether %3A and the like are marks."""
+    decoded = _ENCODED_MARK.sub(lambda escape: unquote(escape[0]), path)
+    return list(dict.fromkeys((path, _ENCODED_SLASH.sub("/", path), decoded)))
 
 
 def _reads(condition: Node) -> tuple[set[str], list[TagName]]:

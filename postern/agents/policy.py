@@ -65,7 +65,9 @@ class Policy:
         if case := self._cases.get(key):
             return case
         action, server, *values = key
-        known = {name: value for name, value in zip(ATTRIBUTES[action], values, strict=False) if value is not None}
+        known = {
+            name: value for name, value in zip(ATTRIBUTES[action], values, strict=False) if value is not None
+        }
         if len(self._cases) >= MAX_CASES:
             self._cases.clear()
         rule_set = self._by_server.get(server) or self._by_server[None]

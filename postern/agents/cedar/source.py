@@ -38,8 +38,8 @@ def quote(value: str) -> str:
     return '"' + "".join(c if c.isprintable() else f"\\u{{{ord(c):x}}}" for c in escaped) + '"'
 
 
-def tokens(text: str) -> Iterator[re.Match[str]]:
-    return (token for token in _TOKEN.finditer(text) if not token[0].startswith("//"))
+def tokens(text: str, *, comments: bool = False) -> Iterator[re.Match[str]]:
+    return (token for token in _TOKEN.finditer(text) if comments or not token[0].startswith("//"))
 
 
 def curly_quote_hint(text: str) -> str:
@@ -80,7 +80,8 @@ def _extents(text: str) -> Iterator[tuple[int, int]]:
     for token in tokens(text):
         start = token.start() if start is None else start
         if problem := _stray(token[0]) or depth.add(token[0]):
-            raise error(_line_at(text[: token.start()]), problem + curly_quote_hint(text[start : token.end()]))
+            rule = text[start : token.end()] + text[token.end() :].partition(";")[0]
+            raise error(_line_at(text[: token.start()]), problem + curly_quote_hint(rule))
         if token[0] == ";":
             yield start, token.end()
             start, depth = None, _Depth()

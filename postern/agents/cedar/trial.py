@@ -36,9 +36,7 @@ def offset_of_name(problem: str, text: str) -> int:
     return 0
 
 
-def first_problem(
-    text: str, token_ends: list[int], schema: cedarpy.Schema
-) -> tuple[str, int] | None:
+def first_problem(text: str, token_ends: list[int], schema: cedarpy.Schema) -> tuple[str, int] | None:
     if problem := syntax_error(text):
         if problem == "unexpected end of input":
             return "the rule is unfinished: a closing bracket or its semicolon is missing", token_ends[-1]

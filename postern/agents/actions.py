@@ -1,0 +1,120 @@
+"""What people do to agents. Those that take a specification must be called outside a transaction."""
+
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from postern.agents import drafts, keys
+from postern.agents.models import Agent, AgentKey, AgentVersion
+from postern.connections.credentials import pasted
+from postern.errors import Conflict, Invalid, NotFound
+from postern.runtime import events
+from postern.workspaces import changes, tokens
+from postern.workspaces.models import Membership
+
+RESERVED_NAMES = ("new", "check", "rules")  # They are words in the addresses of pages and of the API.
+
+
+def check(spec: dict[str, Any], *, actor: Membership) -> dict[str, Any]:
+    """The specification as it would be stored. Refuses all that saving would, and saves nothing."""
+    draft = drafts.prepare(spec, actor.workspace_id)
+    with transaction.atomic():
+        draft.bind(actor)
+        transaction.set_rollback(True)
+    return draft.spec.as_json()
+
+
+def create(name: str, spec: dict[str, Any], *, actor: Membership) -> Agent:
+    name = pasted.name(name, what="An agent's name")
+    if name in RESERVED_NAMES:
+        raise Invalid(f"An agent's name cannot be '{name}'. Choose another.", field="name")
+    draft = drafts.prepare(spec, actor.workspace_id)
+    with transaction.atomic():
+        try:
+            agent = Agent.objects.create(workspace_id=actor.workspace_id, name=name)
+        except IntegrityError:
+            raise Conflict(f"An agent named '{name}' exists. Choose another name.", field="name") from None
+        _store(agent, draft, actor)
+        changes.record(actor, "agent.created", name)
+    return agent
+
+
+def save_version(
+    agent: Agent, spec: dict[str, Any], *, actor: Membership, based_on: int | None = None
+) -> AgentVersion:
+    """`based_on` is the version that the editor began with."""
+    draft = drafts.prepare(spec, actor.workspace_id)
+    with transaction.atomic():
+        current = _locked(agent)
+        if based_on not in (None, current.latest):
+            editor = current.versions.get(number=current.latest).created_by
+            raise Conflict(
+                f"This is based on version {based_on}, but {editor} has saved version {current.latest}. "
+                "Nothing was saved: load that version, and make your change again.",
+                code="stale_version",
+                latest=current.latest,
+            )
+        current.latest += 1
+        current.save(update_fields=["latest"])
+        version = _store(current, draft, actor)
+        changes.record(actor, "agent.version_saved", agent.name, version=version.number)
+    agent.latest = version.number
+    return version
+
+
+def roll_back(version: AgentVersion, *, actor: Membership, based_on: int | None = None) -> AgentVersion:
+    """Saves an earlier specification as the newest version."""
+    return save_version(version.agent, version.spec, actor=actor, based_on=based_on)
+
+
+@transaction.atomic
+def set_paused(agent: Agent, paused: bool, *, actor: Membership) -> None:
+    was_paused = _locked(agent).paused
+    agent.paused = paused
+    if paused != was_paused:
+        agent.save(update_fields=["paused"])
+        changes.record(actor, "agent.paused" if paused else "agent.resumed", agent.name)
+        events.announce("agent", agent.pk)
+
+
+@transaction.atomic
+def delete(agent: Agent, *, actor: Membership) -> None:
+    _locked(agent)
+    agent.deleted_at = timezone.now()
+    agent.save(update_fields=["deleted_at"])
+    agent.keys.filter(revoked_at=None).update(revoked_at=agent.deleted_at)
+    agent.credentials.clear()
+    changes.record(actor, "agent.deleted", agent.name)
+    events.announce("agent", agent.pk)
+
+
+@transaction.atomic
+def issue_key(agent: Agent, *, actor: Membership) -> tuple[AgentKey, str]:
+    """The key itself is not kept, so it can be shown only now."""
+    secret = tokens.generate(keys.PREFIX)
+    key = _locked(agent).keys.create(
+        digest=tokens.digest(secret), prefix=secret[:10], created_by=actor.user.email
+    )
+    changes.record(actor, "agent.key_issued", agent.name, prefix=key.prefix)
+    return key, secret
+
+
+@transaction.atomic
+def revoke_key(key: AgentKey, *, actor: Membership) -> None:
+    if AgentKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        changes.record(actor, "agent.key_revoked", key.agent.name, prefix=key.prefix)
+        events.announce("agent", key.agent_id)
+
+
+def _locked(agent: Agent) -> Agent:
+    if current := Agent.objects.select_for_update().filter(pk=agent.pk, deleted_at=None).first():
+        return current
+    raise NotFound(f"The agent '{agent.name}' has been deleted.")
+
+
+def _store(agent: Agent, draft: drafts.Draft, actor: Membership) -> AgentVersion:
+    draft.bind(actor)
+    agent.credentials.set(draft.credentials.values())
+    events.announce("agent", agent.pk)
+    return agent.versions.create(number=agent.latest, spec=draft.spec.as_json(), created_by=actor.user.email)

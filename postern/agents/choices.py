@@ -1,0 +1,196 @@
+"""What the rule builder offers, each choice with the Cedar that it stands for."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from postern.agents.cedar import editing, rules
+from postern.agents.cedar.rules import SERVER_TOOL, Rule
+from postern.agents.cedar.source import quote
+from postern.agents.spec import Closed, invalid, validated
+from postern.connections.credentials.pasted import trim
+from postern.connections.network import urls
+from postern.connections.request import Access
+from postern.errors import Invalid
+
+_CHAIN = 100  # Tests joined without brackets, to stay within the bound on a rule's depth.
+
+
+class Condition(Closed):
+    """Only ever what is allowed: a service may know a forbidden value by another name."""
+
+    argument: str = Field(min_length=1, max_length=200, description="A dotted path.")
+    one_of: list[str] | None = Field(None, min_length=1, max_length=1000)
+    at_most: int | None = Field(None, ge=0, lt=2**63)
+    optional: bool = Field(False, description="Whether a call may leave the argument out.")
+
+    @field_validator("one_of")
+    @classmethod
+    def _trimmed(cls, values: list[str] | None) -> list[str] | None:
+        return values and list(dict.fromkeys(map(trim, values)))
+
+    @model_validator(mode="after")
+    def _has_one_test(self) -> Self:
+        if (self.one_of is None) == (self.at_most is None):
+            raise ValueError("give either one_of or at_most")
+        return self
+
+    def cedar(self) -> str:
+        tags = "context.lists" if self.one_of else "context.numbers"
+        present, value = (f"{tags}.{method}({quote(self.argument)})" for method in ("hasTag", "getTag"))
+        if self.one_of:
+            test = f"{editing.one_of(self.one_of)}.containsAll({value})"
+            test = test if self.optional else f"!{value}.isEmpty() && {test}"
+        else:
+            test = f"{value} >= 0 && {value} <= {self.at_most}"  # To some services, -1 means no limit.
+        return f"(!{present} || ({present} && {test}))" if self.optional else f"{present} && {test}"
+
+
+class Narrowing(Closed):
+    """Calls of one operation that meet every condition go ahead; the rest wait, or are denied."""
+
+    kind: Literal["narrow"] = "narrow"
+    connection: str
+    operation: str = Field(min_length=1, max_length=128)
+    conditions: list[Condition] = Field(min_length=1, max_length=16)
+    rest: Literal["wait", "deny"]
+
+    @property
+    def label(self) -> str:
+        return f"{self.connection}-{self.operation}-narrowed"
+
+    def allowed(self) -> str:
+        return " &&\n         ".join(condition.cedar() for condition in self.conditions)
+
+    def cedar(self, kind: str, access: Access, *, permitted: bool) -> str:
+        """Where nothing else permits the operation, letting the rest wait would widen it."""
+        effect = " @approval\npermit" if self.rest == "wait" and permitted else "\nforbid"
+        # Raw requests have no name, so the rule holds for all of them; a read cannot stand in for a write.
+        guard = 'resource.access == "write" && ' if access == "write" and kind != "mcp" else ""
+        return (
+            f'@builder("rest-{self.rest}"){effect} {editing.scope(self.connection, kind)}\n'
+            f"when {{ {guard}resource.name == {quote(self.operation)} }}\n"
+            f"unless {{ {self.allowed()} }};"
+        )
+
+
+class Domains(Closed):
+    """Blocks these domains, or all others. A domain includes its subdomains."""
+
+    kind: Literal["block_domains", "only_domains"]
+    connection: str
+    domains: list[str] = Field(min_length=1, max_length=2000)
+
+    @field_validator("domains")
+    @classmethod
+    def _as_hosts(cls, pasted: list[str]) -> list[str]:
+        return list(dict.fromkeys(_host(text, number) for number, text in enumerate(pasted, 1)))
+
+    @property
+    def label(self) -> str:
+        return f"{self.connection}-{self.kind.replace('_', '-')}"
+
+    def cedar(self) -> str:
+        tests = [f"resource.host like {quote('*.' + domain)}" for domain in self.domains]
+        groups = (" ||\n   ".join(tests[start : start + _CHAIN]) for start in range(0, len(tests), _CHAIN))
+        clause = "when" if self.kind == "block_domains" else "unless"
+        return (
+            f"@builder({quote(self.kind.replace('_', '-'))})\nforbid {editing.scope(self.connection, 'web')}\n"
+            f"{clause} {{\n  {editing.one_of(self.domains)}.contains(resource.host)"
+            + "".join(f" ||\n  ({group})" for group in groups)
+            + "\n};"
+        )
+
+
+class ModelSearch(Closed):
+    """Lets the model use its provider's web search."""
+
+    kind: Literal["model_search"] = "model_search"
+
+    @property
+    def label(self) -> str:
+        return "model-web-search"
+
+    def cedar(self) -> str:
+        return (
+            f'@builder("model-search")\npermit (principal, action == Action::{quote(SERVER_TOOL)}, resource)\n'
+            'when { ["web_search", "web_fetch"].contains(resource.tool) };'
+        )
+
+
+Choice = Narrowing | Domains | ModelSearch
+
+
+_KINDS: dict[str, type[Choice]] = {
+    "narrow": Narrowing,
+    "block_domains": Domains,
+    "only_domains": Domains,
+    "model_search": ModelSearch,
+}
+
+
+def parse(given: Mapping[str, Any]) -> Choice:
+    if model := _KINDS.get(str(given.get("kind"))):
+        return validated(model, given)
+    raise invalid("kind", f"this must be one of {', '.join(_KINDS)}.")
+
+
+def with_id(rule_id: str, cedar: str) -> str:
+    return f"@id({quote(rule_id)}) {cedar}"
+
+
+def of(rule: Rule) -> Choice | None:
+    """The choice that this rule was written from. None once a person has changed it."""
+    if "builder" not in rule.annotations:
+        return None
+    try:
+        choice = parse(_guess(rule))
+    except (Invalid, LookupError):
+        return None
+    if isinstance(choice, Narrowing):
+        accesses: tuple[Access, ...] = ("read", "write")
+        kind = "mcp" if rules.TOOL in rule.actions else "http"
+        forms = [choice.cedar(kind, access, permitted=not rule.forbids) for access in accesses]
+    else:
+        forms = [choice.cedar()]
+    return choice if rule.span.text in (with_id(rule.name, form) for form in forms) else None
+
+
+def _guess(rule: Rule) -> dict[str, Any]:
+    mark, tree = rule.annotations["builder"] or "", rule.tree()
+    guess: dict[str, Any] = {"kind": mark.replace("-", "_")}
+    if mark == "model-search":
+        return guess
+    guess["connection"] = rule.server
+    conditions: list[dict[str, Any]] = []
+    for operator, operands in rules.walk_conditions(tree):
+        if operator == "contains":
+            guess["domains"] = rules.texts(operands["left"])
+        elif operator == "==":
+            guess |= {"kind": "narrow", "rest": mark.removeprefix("rest-")}
+            guess |= {"operation": operands["right"]["Value"], "conditions": conditions}
+        elif operator == "||" and "conditions" in guess:
+            conditions.append({"optional": True})
+        elif operator == "hasTag":
+            if not conditions or conditions[-1].keys() & {"one_of", "at_most"}:
+                conditions.append({})
+            conditions[-1]["argument"] = operands["right"]["Value"]
+        elif operator == "containsAll":
+            conditions[-1]["one_of"] = rules.texts(operands["left"])
+        elif operator == "<=":
+            conditions[-1]["at_most"] = operands["right"]["Value"]
+    return guess
+
+
+def _host(pasted: str, number: int) -> str:
+    scheme, found, rest = trim(pasted).partition("://")
+    if not found or not scheme.isalpha():
+        rest = trim(pasted)
+    authority = rest.removeprefix("*").removeprefix(".").partition("/")[0]
+    if authority.count(":") > 1 and "[" not in authority:
+        authority = f"[{authority}]"
+    try:
+        return urls.split(f"https://{authority.partition('?')[0]}").host
+    except Invalid:
+        raise ValueError(f"entry {number} is not a domain, such as example.com, or a URL") from None

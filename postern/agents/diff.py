@@ -1,0 +1,56 @@
+"""What changed between two specifications, for a person to read."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import unified_diff
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Diff:
+    changes: list[str]  # Sentences, on all but the policy's text.
+    policy: list[str]  # The lines of a unified diff, without the file header.
+
+    def __bool__(self) -> bool:
+        return bool(self.changes or self.policy)
+
+
+def between(old: dict[str, Any], new: dict[str, Any]) -> Diff:
+    """Both specifications are as stored, or as `actions.check` returns them."""
+    before, after = _parts(old), _parts(new)
+    changes = [
+        sentence
+        for part in before | after
+        for sentence in _sentences(part, before.get(part), after.get(part))
+    ]
+    lines = [spec.get("policy", {}).get("tools", "").replace("\r\n", "\n").split("\n") for spec in (old, new)]
+    return Diff(changes, list(unified_diff(lines[0], lines[1], lineterm=""))[2:])
+
+
+def _parts(spec: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return (
+        {f"the connection '{tool['name']}'": _without(tool, "name") for tool in spec.get("tools", [])}
+        | {f"the variable {secret['env']}": _without(secret, "env") for secret in spec.get("secrets", [])}
+        | {f"the {part}": spec[part] for part in ("model", "limit") if spec.get(part)}
+    )
+
+
+def _without(entry: dict[str, Any], key: str) -> dict[str, Any]:
+    return {name: value for name, value in entry.items() if name != key}
+
+
+def _sentences(part: str, before: dict[str, Any] | None, after: dict[str, Any] | None) -> Iterator[str]:
+    if after is None:
+        yield f"Removed {part}."
+    elif before is None:
+        yield f"Added {part}: {', '.join(f'{field} {_shown(after[field])}' for field in sorted(after))}."
+    else:
+        for field in sorted(before | after):
+            if before.get(field) != after.get(field):
+                was, now = _shown(before.get(field)), _shown(after.get(field))
+                yield f"Changed {field} of {part} from {was} to {now}."
+
+
+def _shown(value: Any) -> str:
+    return "nothing" if value is None else json.dumps(value, ensure_ascii=False, sort_keys=True)

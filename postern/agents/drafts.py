@@ -1,0 +1,122 @@
+"""A specification as it was sent, checked and made ready to store."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from postern.agents import regeneration, validation
+from postern.agents.cedar import source, vetting
+from postern.agents.spec import AgentSpec, invalid
+from postern.connections.connection import Connection
+from postern.connections.credentials import actions as credentials
+from postern.connections.credentials import pasted
+from postern.connections.models import Credential
+from postern.connections.spec import ConnectionSpec
+from postern.errors import Forbidden, Invalid, nearest
+from postern.workspaces.models import Membership
+
+
+@dataclass(frozen=True)
+class Draft:
+    spec: AgentSpec
+    connections: dict[str, Connection]
+    model: Connection | None
+    credentials: dict[str, Credential]
+
+    def bind(self, actor: Membership) -> None:
+        """Binds each credential to where this specification sends it. Call it in a transaction."""
+        fields = {f"tools[{index}]": each for index, each in enumerate(self.connections.values())}
+        for field, connection in (fields | ({"model": self.model} if self.model else {})).items():
+            if connection.credential:
+                with _naming(field, "credential"):
+                    credentials.bind(connection.credential, connection.origins, actor=actor)
+        for index, secret in enumerate(self.spec.secrets):
+            with _naming(f"secrets[{index}]", "key"):
+                credentials.expose(secret.credential, secret.key, actor=actor)
+
+
+def prepare(given: object, workspace_id: int) -> Draft:
+    """With its presets written again. May take a moment, so call it outside a transaction."""
+    draft = resolve(given, workspace_id)
+    text = draft.spec.policy.tools
+    policy = vetting.parse(text)
+    validation.check(policy, draft.connections)
+    text = regeneration.regenerate(text, policy, draft.connections)
+    for span in source.split(text):
+        vetting.trust(span.text)
+    return Draft(draft.spec.with_policy(text), draft.connections, draft.model, draft.credentials)
+
+
+def resolve(given: object, workspace_id: int) -> Draft:
+    """Checks all but the policy."""
+    spec = AgentSpec.parse(given)
+    found = named_credentials(spec, workspace_id)
+    connections = {
+        tool.name: _connect(tool, f"tools[{index}]", found, workspace_id)
+        for index, tool in enumerate(spec.tools)
+    }
+    model = _connect(spec.model.as_connection(), "model", found, workspace_id) if spec.model else None
+    for index, secret in enumerate(spec.secrets):
+        _require(secret.credential, f"secrets[{index}]", found, workspace_id)
+    return Draft(spec, connections, model, found)
+
+
+def named_credentials(spec: AgentSpec, workspace_id: int) -> dict[str, Credential]:
+    entries: list[Any] = [*spec.tools, *spec.secrets, *([spec.model] if spec.model else [])]
+    names = {entry.credential for entry in entries if pasted.is_name(entry.credential or "")}
+    rows = Credential.objects.filter(workspace_id=workspace_id, name__in=names).defer("sealed")
+    return {credential.name: credential for credential in rows}
+
+
+def _connect(
+    spec: ConnectionSpec, field: str, found: Mapping[str, Credential], workspace_id: int
+) -> Connection:
+    credential = _require(spec.credential, field, found, workspace_id) if spec.credential else None
+    with _naming(field):
+        public_values = credential.public_values if credential else {}
+        connection = Connection.build(spec, workspace_id=workspace_id, public_values=public_values)
+    if credential:
+        _check_keys(connection, credential, field)
+    return connection
+
+
+def _require(name: str, field: str, found: Mapping[str, Credential], workspace_id: int) -> Credential:
+    if name in found:
+        return found[name]
+    known = Credential.objects.filter(workspace_id=workspace_id).values_list("name", flat=True)
+    # The name is not repeated: people paste the secret itself where its name belongs.
+    raise invalid(
+        f"{field}.credential", f"this workspace has no credential of that name. {nearest(name, known)}"
+    )
+
+
+def _check_keys(connection: Connection, credential: Credential, field: str) -> None:
+    held = set(credential.keys)
+    # Signing in derives the token, and a credential that was disconnected is filled by signing in again.
+    if not held or "refresh_token" in held:
+        return
+    needed = {
+        "none": [],
+        "oauth2-refresh": ["refresh_token"],
+        "oauth2-client-credentials": ["client_id", "client_secret"],
+    }.get(connection.auth.type, [connection.auth.field])
+    for key in (*needed, *connection.path_keys):
+        if key not in held:
+            problem = (
+                f"the credential '{credential.name}' has no key '{key}'. It has: {', '.join(sorted(held))}."
+            )
+            raise invalid(
+                f"{field}.credential_key" if key == connection.auth.field else f"{field}.credential", problem
+            )
+
+
+@contextmanager
+def _naming(entry: str, field: str = "") -> Iterator[None]:
+    """Makes another part's refusal say which entry of the specification it is about."""
+    try:
+        yield
+    except (Invalid, Forbidden) as error:
+        inner = field or error.details.get("field")
+        where = f"{entry}.{inner}" if inner else entry
+        raise type(error)(f"{where}: {error.message}", code=error.code, field=where) from None

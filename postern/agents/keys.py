@@ -1,0 +1,44 @@
+"""Whose a key is, and when it was last used."""
+
+import re
+
+from django.utils import timezone
+
+from postern.agents.models import AgentKey
+from postern.errors import Unauthorized
+from postern.runtime import loop, sweeps
+from postern.runtime.cache import Cache
+from postern.workspaces import tokens
+
+PREFIX = "pst"
+
+_FORM = re.compile(f"{PREFIX}_[0-9a-f]{{48}}")
+_used: set[int] = set()
+note_use = _used.add
+
+
+def refusal() -> Unauthorized:
+    return Unauthorized(
+        "This is not the key of any agent, or it has been revoked. Nothing was sent. "
+        f"An editor can issue a key ({PREFIX}_…) on the agent's page."
+    )
+
+
+async def _load_owner(key: str) -> tuple[int, int]:
+    if _FORM.fullmatch(key):
+        found = AgentKey.objects.filter(digest=tokens.digest(key), revoked_at=None).values_list(
+            "agent_id", "pk"
+        )
+        if owner := await loop.blocking(found.first):
+            return owner
+    raise refusal()  # A cache keeps no errors, so wrong keys take no memory.
+
+
+# The ids of a key's agent and of its row. These never change: the agent lists its revoked keys.
+owners = Cache(_load_owner, size=50_000)
+
+
+@sweeps.every(5)
+def _save_last_use() -> None:
+    if used := [_used.pop() for _ in range(len(_used))]:
+        AgentKey.objects.filter(pk__in=used).update(last_used_at=timezone.now())

@@ -1,0 +1,103 @@
+"""Agents as a worker keeps them: ready to decide and send, and dropped whenever they change."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from postern.agents import drafts, keys, policy
+from postern.agents.models import Agent
+from postern.agents.policy import Policy
+from postern.agents.spec import AgentSpec
+from postern.connections.connection import Connection
+from postern.connections.spec import ConnectionSpec
+from postern.errors import Invalid
+from postern.runtime import events, loop
+from postern.runtime.cache import Cache
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class LiveAgent:
+    id: int
+    name: str
+    workspace_id: int
+    workspace_slug: str
+    version: int
+    paused: bool
+    spec: AgentSpec
+    connections: dict[str, Connection]
+    model: Connection | None
+    policy: Policy
+    # Why a connection is left out: its connector or its credential has changed since the save.
+    broken: dict[str, str]
+    credential_ids: frozenset[int]
+    revoked_keys: frozenset[int]
+
+
+def build(agent: Agent, spec: dict[str, Any] | None = None) -> LiveAgent:
+    """The version in force or, given a `spec`, that draft as it would be saved."""
+    if spec is None:
+        parsed = AgentSpec.parse(agent.versions.get(number=agent.latest).spec)
+    else:
+        parsed = drafts.prepare(spec, agent.workspace_id).spec
+    credentials = drafts.named_credentials(parsed, agent.workspace_id)
+    broken = {}
+
+    def connect(entry: ConnectionSpec) -> Connection | None:
+        credential = credentials.get(entry.credential or "")
+        public_values = credential.public_values if credential else {}
+        try:
+            return Connection.build(entry, workspace_id=agent.workspace_id, public_values=public_values)
+        except Invalid as error:
+            broken[entry.name] = error.message
+            return None
+
+    return LiveAgent(
+        id=agent.pk,
+        name=agent.name,
+        workspace_id=agent.workspace_id,
+        workspace_slug=agent.workspace.slug,
+        version=agent.latest,
+        paused=agent.paused,
+        spec=parsed,
+        connections={entry.name: connection for entry in parsed.tools if (connection := connect(entry))},
+        model=connect(parsed.model.as_connection()) if parsed.model else None,
+        policy=policy.shared(parsed.policy.tools),
+        broken=broken,
+        credential_ids=frozenset(credential.pk for credential in credentials.values()),
+        revoked_keys=frozenset(agent.keys.exclude(revoked_at=None).values_list("pk", flat=True)),
+    )
+
+
+def _read(agent_id: int) -> LiveAgent | None:
+    agent = Agent.objects.select_related("workspace").filter(pk=agent_id, deleted_at=None).first()
+    return build(agent) if agent else None
+
+
+async def _load(agent_id: int) -> LiveAgent | None:
+    return await loop.blocking(_read, agent_id)
+
+
+_agents = Cache(_load)
+by_id = _agents.get
+
+
+async def identify(key: str) -> tuple[LiveAgent, int]:
+    """The agent whose key this is, and the key's id."""
+    agent_id, key_id = await keys.owners.get(key)
+    agent = await by_id(agent_id)
+    if agent is None or key_id in agent.revoked_keys:
+        raise keys.refusal()
+    keys.note_use(key_id)
+    return agent, key_id
+
+
+def _on_credential(credential_id: str) -> None:
+    _agents.drop_where(lambda _, agent: agent is not None and int(credential_id) in agent.credential_ids)
+
+
+def _on_connector(workspace_id: str) -> None:
+    _agents.drop_where(lambda _, agent: agent is not None and agent.workspace_id == int(workspace_id))
+
+
+events.subscribe("agent", lambda agent_id: _agents.drop(int(agent_id)))
+events.subscribe("credential", _on_credential)
+events.subscribe("connector", _on_connector)

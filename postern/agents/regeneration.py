@@ -1,0 +1,68 @@
+"""Brings the rules that Postern wrote in step with the specification. It touches no other byte."""
+
+from collections.abc import Mapping, Sequence
+
+from postern.agents import choices, operations, presets
+from postern.agents.cedar import editing
+from postern.agents.cedar.rules import Rule
+from postern.agents.cedar.source import Span, quote
+from postern.agents.choices import Narrowing
+from postern.agents.policy import Policy
+from postern.connections.connection import Connection
+
+
+def regenerate(text: str, policy: Sequence[Rule], connections: Mapping[str, Connection]) -> str:
+    narrowed = narrowings(policy)
+    wanted = {name: preset_rules(each, policy, narrowed) for name, each in connections.items()}
+    replacements: dict[Span, str] = {}
+    missing = [rule for rules in wanted.values() for rule in rules]
+    for rule in policy:
+        if "preset" not in rule.annotations:
+            continue
+        if rule.span.text in missing:
+            missing.remove(rule.span.text)
+        else:
+            replacements[rule.span] = ""
+    if narrowed:
+        kept = [rule.span.text for rule in policy if rule not in narrowed and rule.span not in replacements]
+        replacements |= _rewritten(narrowed, Policy("\n".join(kept + missing)), connections)
+    return editing.append(editing.replace(text, replacements), missing)
+
+
+def narrowings(policy: Sequence[Rule]) -> dict[Rule, Narrowing]:
+    return {rule: choice for rule in policy if isinstance(choice := choices.of(rule), Narrowing)}
+
+
+def preset_rules(
+    connection: Connection, policy: Sequence[Rule], narrowed: Mapping[Rule, Narrowing]
+) -> list[str]:
+    if not connection.spec.access:
+        return []
+    at_once = [
+        f"resource.name == {quote(choice.operation)} &&\n         {choice.allowed()}"
+        for choice in narrowed.values()
+        if choice.connection == connection.name and choice.rest == "wait"
+    ]
+    taken = {rule.name for rule in policy if "preset" not in rule.annotations}
+    return presets.rules(
+        connection.name, connection.kind, connection.spec.access, at_once=at_once, taken=taken
+    )
+
+
+def _rewritten(
+    narrowed: Mapping[Rule, Narrowing], others: Policy, connections: Mapping[str, Connection]
+) -> dict[Span, str]:
+    """A narrowing that lets the rest wait is a permit, which must not outlive the level that it narrows."""
+    known = {
+        name: operations.of(connections[name]) for name in {each.connection for each in narrowed.values()}
+    }
+    rewritten = {}
+    for rule, choice in narrowed.items():
+        connection = connections[choice.connection]
+        operation = known[choice.connection].get(choice.operation)
+        access = operation.access if operation else "write"
+        permitted = others.outlook(connection, choice.operation, access).effect != "deny"
+        rewritten[rule.span] = choices.with_id(
+            rule.name, choice.cedar(connection.kind, access, permitted=permitted)
+        )
+    return {span: text for span, text in rewritten.items() if text != span.text}

@@ -1,0 +1,118 @@
+"""The agent specification."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from postern.connections.spec import ConnectionSpec, Limit
+from postern.errors import Invalid
+
+MAX_ENTRIES = 16
+
+# Variables that a run sets itself, or that change which code a program loads or whom it trusts.
+_RESERVED = re.compile(
+    r"""(POSTERN|NPM_CONFIG|LD|DYLD|MALLOC|GIT_CONFIG|BASH_FUNC|XDG|LC|LUA)_.*
+    | PYTHON(PATH|HOME|STARTUP|USERBASE|INSPECT|WARNINGS|BREAKPOINT|EXECUTABLE|PLATLIBDIR|PYCACHEPREFIX)
+    | (PIP|UV)_(CONFIG_FILE|PYTHON) | PERL5.* | RUBY(OPT|LIB) | (HTTP|HTTPS|ALL|NO|FTP)_PROXY
+    | OPENAI_(API_KEY|BASE_URL|API_BASE) | ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL)
+    | HOME | PATH | PWD | USER | LOGNAME | SHELL | TERM | LANG | TMPDIR | IFS | ENV | CDPATH | PS[0-4]
+    | BASH_ENV | BASHOPTS | SHELLOPTS | PROMPT_COMMAND | ZDOTDIR | EDITOR | VISUAL | PAGER | BROWSER
+    | GCONV_PATH | GLIBC_TUNABLES | LOCPATH | NLSPATH | HOSTALIASES | VIRTUAL_ENV | PERLLIB | GEM_(HOME|PATH)
+    | NODE_(OPTIONS|PATH|EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED) | CLASSPATH | GOFLAGS | RUSTC_WRAPPER
+    | (JAVA_TOOL|_JAVA|JDK_JAVA)_OPTIONS | DOTNET_STARTUP_HOOKS | OPENSSL_(CONF|MODULES|ENGINES)
+    | GIT_(SSH|SSH_COMMAND|EXEC_PATH|ASKPASS|EDITOR|PAGER|EXTERNAL_DIFF|PROXY_COMMAND) | SSH_ASKPASS
+    | SSL_CERT_(FILE|DIR) | (REQUESTS|CURL)_CA_BUNDLE | SSLKEYLOGFILE""",
+    re.VERBOSE,
+)
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Closed(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class ModelSpec(Closed):
+    provider: Literal["anthropic", "openai"]
+    credential: str = Field(min_length=1)
+    credential_key: str | None = None
+    url: str | None = None
+
+    def as_connection(self) -> ConnectionSpec:
+        given = self.model_dump(exclude={"provider"}, exclude_none=True)
+        return validated(ConnectionSpec, {"name": "model", "connector": self.provider, **given}, "model")
+
+
+class SecretSpec(Closed):
+    credential: str = Field(min_length=1)
+    key: str = "token"
+    env: str = Field(max_length=128)
+
+    @field_validator("env")
+    @classmethod
+    def _is_free(cls, env: str) -> str:
+        if not re.fullmatch("[A-Z_][A-Z0-9_]*", env):
+            raise ValueError("a variable's name is capitals, digits and _, and does not start with a digit")
+        if _RESERVED.fullmatch(env):
+            raise ValueError(f"{env} is reserved: the run sets it, or it changes how programs load")
+        return env
+
+
+class PolicySpec(Closed):
+    tools: str = ""
+
+    @field_validator("tools")
+    @classmethod
+    def _without_byte_order_mark(cls, text: str) -> str:
+        return text.removeprefix("\ufeff")
+
+
+class AgentSpec(Closed):
+    tools: list[ConnectionSpec] = Field([], max_length=MAX_ENTRIES)
+    model: ModelSpec | None = None
+    secrets: list[SecretSpec] = Field([], max_length=MAX_ENTRIES)
+    policy: PolicySpec = PolicySpec()
+    limit: Limit | None = None
+
+    @classmethod
+    def parse(cls, given: object) -> "AgentSpec":
+        spec = validated(cls, given)
+        _check_unique((tool.name for tool in spec.tools), "tools", "name")
+        _check_unique((secret.env for secret in spec.secrets), "secrets", "env")
+        return spec
+
+    def with_policy(self, text: str) -> "AgentSpec":
+        return self.model_copy(update={"policy": PolicySpec(tools=text)})
+
+    def as_json(self) -> dict[str, Any]:
+        """What was given, without the defaults."""
+        return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
+
+def invalid(field: str, problem: str) -> Invalid:
+    return Invalid(f"{field}: {problem}", field=field)
+
+
+def validated(model: type[M], given: object, field: str = "") -> M:
+    """The error names the field. It never repeats the value, which may be a secret pasted by mistake."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as failure:
+        # A misspelt key explains the missing one.
+        first = min(failure.errors(include_input=False), key=lambda each: each["type"] != "extra_forbidden")
+    for step in first["loc"]:
+        field += f"[{step}]" if isinstance(step, int) else f".{step[:80]}"
+    problem = {"extra_forbidden": "there is no such field", "model_type": "this must be an object"}.get(
+        first["type"], first["msg"].removeprefix("Value error, ")
+    )
+    raise invalid(field.removeprefix(".") or "spec", problem.removesuffix(".") + ".")
+
+
+def _check_unique(names: Iterable[str], entries: str, field: str) -> None:
+    seen = set()
+    for index, name in enumerate(names):
+        if name in seen:
+            raise invalid(f"{entries}[{index}].{field}", f"'{name}' is used twice. Each must be unique.")
+        seen.add(name)

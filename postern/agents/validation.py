@@ -1,0 +1,132 @@
+"""Refuses the slips that Cedar's own validator lets through. A typo in a forbid would open something."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from postern.agents.cedar import editing, rules
+from postern.agents.cedar.rules import SERVER_TOOL, Node, Rule
+from postern.agents.cedar.source import quote
+from postern.connections.connection import Connection
+from postern.errors import nearest
+
+ANNOTATIONS = ("id", "approval", "preset", "builder")
+MAX_ID = 200
+
+# What each attribute always looks like, so that a comparison with anything else can never hold.
+_FORMS: dict[str, tuple[Callable[[str], bool], str]] = {
+    "access": (lambda value: value in ("read", "write"), '"read" or "write"'),
+    "method": (lambda value: value == value.upper(), "in capitals"),
+    "host": (
+        lambda value: value.isascii() and value == value.lower() and "/" not in value,
+        "lower-case punycode, with no scheme or path",
+    ),
+    "path": (lambda value: value.isascii() and " " not in value, "percent-encoded, as it is sent"),
+}
+
+
+def check(policy: Sequence[Rule], connections: Mapping[str, Connection]) -> None:
+    """`policy` has passed Cedar's validator. Preset rules are about to be written again."""
+    lines: dict[str, int] = {}
+    for rule in policy:
+        _check_annotations(rule, connections)
+        if "preset" in rule.annotations:
+            continue
+        if "id" in rule.annotations and rule.name in lines:
+            raise rule.error(f"the @id {quote(rule.name)} is already used at line {lines[rule.name]}.", "@id")
+        lines[rule.name] = rule.span.line
+        tree = rule.tree()
+        _check_entities(rule, tree, connections)
+        _check_action(rule, connections)
+        for attribute, value, exact in _comparisons(tree):
+            _check_form(rule, attribute, value)
+            if attribute == "name" and exact:
+                _check_operation(rule, value, connections)
+
+
+def _check_annotations(rule: Rule, connections: Mapping[str, Connection]) -> None:
+    marks = rule.annotations
+    for name in marks:
+        if name not in ANNOTATIONS:
+            raise rule.error(f"@{name[:80]} is not an annotation. {nearest(name, ANNOTATIONS)}", f"@{name}")
+    if "id" in marks and not (marks["id"] and len(rule.name) <= MAX_ID and rule.name.isprintable()):
+        raise rule.error(f'an @id is 1 to {MAX_ID} visible characters, as in @id("slack-reads").', "@id")
+    if "preset" in marks and marks["preset"] not in connections and (rule.forbids or not marks["preset"]):
+        raise rule.error("@preset must name a connection. Remove the mark to keep the rule.", "@preset")
+    if rule.waits and rule.forbids:
+        raise rule.error("@approval belongs on a permit: a forbid always refuses.", "@approval")
+    if rule.waits and SERVER_TOOL in rule.actions and rule.server is None:
+        problem = "@approval cannot hold a model's own tools. Name another action, or a Server, in the rule."
+        raise rule.error(problem, "@approval")
+
+
+def _check_entities(rule: Rule, tree: Node, connections: Mapping[str, Connection]) -> None:
+    scopes = (tree["principal"], tree["resource"])
+    entities = [entity for scope in scopes if (entity := scope.get("in", scope).get("entity"))]
+    for operator, operands in rules.walk_conditions(tree):
+        entities += _entities({operator: operands})
+        if operator in ("==", "!=", "contains"):
+            compared = _entities(operands["left"]) + _entities(operands["right"])
+            if any(entity["type"] == "Server" for entity in compared):
+                raise rule.error('a resource never equals a Server: write resource in Server::"…".', "Server")
+    for entity in entities:
+        kind, name = entity["type"], entity["id"]
+        if kind == "Server" and name not in connections:
+            problem = f"Server::{quote(name[:80])} is not a connection of this agent."
+            raise rule.error(f"{problem} {nearest(name, connections)}", f"Server::{quote(name)}")
+        if kind not in ("Server", "Action"):
+            raise rule.error(
+                f'{kind}::"…" never matches. A policy is for its own agent, so leave `principal` as it is, '
+                "and test the resource by its attributes.",
+                f"{kind}::",
+            )
+
+
+def _entities(node: Node) -> list[Node]:
+    values = (each.get("Value") for each in node.get("Set", [node]))
+    return [value["__entity"] for value in values if isinstance(value, dict)]
+
+
+def _check_action(rule: Rule, connections: Mapping[str, Connection]) -> None:
+    if rule.server is None or not (rule.forbids or rule.waits):
+        return
+    action = editing.action_for(connections[rule.server].kind)
+    if action not in rule.actions:
+        problem = (
+            f"the rule can never apply: calls to '{rule.server}' have the action Action::{quote(action)}."
+        )
+        raise rule.error(problem, "action")
+
+
+def _comparisons(tree: Node) -> Iterator[tuple[str, str, bool]]:
+    """Each attribute that is compared with a text, the text, and whether that is whole or of a pattern."""
+    for operator, operands in rules.walk_conditions(tree):
+        if operator in ("==", "!=", "contains"):
+            for one, other in (("left", "right"), ("right", "left")):
+                if attribute := rules.attribute(operands[one]):
+                    yield from ((attribute, text, True) for text in rules.texts(operands[other]))
+        elif operator == "like" and (attribute := rules.attribute(operands["left"])) in ("host", "path"):
+            pattern = "".join("*" if part == "Wildcard" else part["Literal"] for part in operands["pattern"])
+            yield str(attribute), pattern, False
+
+
+def _check_form(rule: Rule, attribute: str, value: str) -> None:
+    if attribute in _FORMS and not _FORMS[attribute][0](value):
+        problem = (
+            f"resource.{attribute} is always {_FORMS[attribute][1]}, so {quote(value[:80])} never matches."
+        )
+        raise rule.error(problem, quote(value))
+
+
+def _check_operation(rule: Rule, name: str, connections: Mapping[str, Connection]) -> None:
+    reached = [
+        connection
+        for connection in connections.values()
+        if rule.server in (None, connection.name) and editing.action_for(connection.kind) in rule.actions
+    ]
+    # An MCP server's tools are its own to name.
+    if any(connection.kind == "mcp" for connection in reached):
+        return
+    known = [operation for connection in reached for operation in connection.operations]
+    if name not in known:
+        owner = f"'{rule.server}'" if rule.server else "any connection"
+        problem = f"{quote(name[:80])} is not an operation of {owner}. {nearest(name, known)}"
+        raise rule.error(problem, quote(name))

@@ -1,0 +1,91 @@
+from typing import Any
+
+from ninja import Field, Router, Schema
+
+from postern.agents import actions, allowing, builder, diff
+from postern.agents.choices import Choice
+from postern.agents.spec import AgentSpec
+from postern.calls import history
+from postern.console.api.agents import DiffOut, Draft, DraftOut
+from postern.console.api.base import ApiRequest, Needs, Page
+from postern.workspaces.models import Role
+
+router = Router(tags=["Agent drafts"])
+
+
+class WithChoice(Draft):
+    choice: dict[str, Any] = Field(description="As in `rules/list`. Its `kind` says which fields it has.")
+
+
+class WithRule(Draft):
+    id: str
+
+
+class WithConnection(Draft):
+    connection: str
+
+
+class Edited(Draft):
+    before: dict[str, Any] = Field(description="The specification as it was before the edit.")
+
+
+class RuleOut(Schema):
+    id: str
+    line: int
+    cedar: str
+    choice: Choice | None = Field(description="Null for a hand-written rule.")
+
+
+class AllowanceOut(DraftOut):
+    based_on: int
+    rule: str
+    unpinned: list[str] = Field(description="The arguments that the rule leaves free.")
+    effect: str = Field(description="`allow`, or `approval` where another rule still holds the call.")
+
+
+@router.post("/agent-drafts/rules/list", auth=Needs(Role.EDITOR), response=Page[RuleOut])
+def list_rules(request: ApiRequest, body: Draft) -> dict[str, Any]:
+    """A draft's rules, less its presets. No endpoint under `agent-drafts` saves anything."""
+    items = [
+        {"id": rule.name, "line": rule.span.line, "cedar": rule.span.text, "choice": choice}
+        for rule, choice in builder.read(body.spec)
+    ]
+    return {"items": items, "next": None}
+
+
+@router.post("/agent-drafts/rules/put", auth=Needs(Role.EDITOR), response=DraftOut)
+def put_rule(request: ApiRequest, body: WithChoice) -> dict[str, Any]:
+    """Writes the Cedar for a choice, in place of the builder's earlier rule about the same thing."""
+    return {"spec": builder.put(body.spec, body.choice, request.auth.workspace_id)}
+
+
+@router.post("/agent-drafts/rules/remove", auth=Needs(Role.EDITOR), response=DraftOut)
+def remove_rule(request: ApiRequest, body: WithRule) -> dict[str, Any]:
+    """Removes one of the builder's rules."""
+    return {"spec": builder.remove(body.spec, body.id, request.auth.workspace_id)}
+
+
+@router.post("/agent-drafts/remove-connection", auth=Needs(Role.EDITOR), response=DraftOut)
+def remove_connection(request: ApiRequest, body: WithConnection) -> dict[str, Any]:
+    """Removes a connection, with its preset and the builder's rules for it."""
+    return {"spec": builder.remove_connection(body.spec, body.connection, request.auth.workspace_id)}
+
+
+@router.post("/agent-drafts/keep-edits", auth=Needs(Role.EDITOR), response=DraftOut)
+def keep_edits(request: ApiRequest, body: Edited) -> dict[str, Any]:
+    """Where a preset's rule was edited, drops the marks and `access`, so that saving keeps the edit."""
+    return {"spec": builder.keep_edits(body.before, body.spec)}
+
+
+@router.post("/agent-drafts/diff", auth=Needs(Role.EDITOR), response=DiffOut)
+def compare_drafts(request: ApiRequest, body: Edited) -> diff.Diff:
+    """`before` is taken as it stands, and `spec` as it would be stored."""
+    before = AgentSpec.parse(body.before).as_json()
+    return diff.between(before, actions.check(body.spec, actor=request.auth))
+
+
+@router.get("/calls/{call_id}/allowing-draft", auth=Needs(Role.EDITOR), response=AllowanceOut)
+def draft_a_rule_for_a_call(request: ApiRequest, call_id: str) -> allowing.Allowance:
+    """The agent's specification with the narrowest rule that allows this call. 409 if no permit would."""
+    call = history.call(request.auth.workspace_id, call_id)
+    return allowing.draft(call.agent, call)

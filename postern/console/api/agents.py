@@ -1,0 +1,178 @@
+from datetime import datetime
+from typing import Any, Literal
+
+from ninja import Field, Query, Router, Schema
+
+from postern.agents import abilities, actions, diff, finding, live
+from postern.agents.models import Agent, AgentKey, AgentVersion
+from postern.console.api.base import ApiRequest, Input, Needs, Page, Paging
+from postern.console.paging import Rows
+from postern.workspaces.models import Role
+
+router = Router(tags=["Agents"])
+
+
+class Draft(Input):
+    spec: dict[str, Any] = Field(description="The agent specification: tools, model, secrets, policy, limit.")
+
+
+class NewAgent(Draft):
+    name: str
+
+
+class Basis(Input):
+    based_on: int | None = Field(
+        None, description="The version that you began with. 409 if there is a newer."
+    )
+
+
+class NewVersion(Draft, Basis):
+    pass
+
+
+class DraftOut(Schema):
+    spec: dict[str, Any]
+
+
+class AgentOut(Schema):
+    name: str
+    version: int = Field(validation_alias="latest", description="The one in force.")
+    paused: bool
+    spec: dict[str, Any]
+    created_at: datetime
+
+
+class VersionOut(Schema):
+    version: int = Field(validation_alias="number")
+    spec: dict[str, Any]
+    created_by: str
+    created_at: datetime
+
+
+class DiffOut(Schema):
+    changes: list[str] = Field(description="Sentences, on all but the policy's text.")
+    policy: list[str] = Field(description="The lines of a unified diff.")
+
+
+class KeyOut(Schema):
+    id: int
+    prefix: str
+    created_by: str
+    created_at: datetime
+    last_used_at: datetime | None
+
+
+class IssuedKey(KeyOut):
+    key: str = Field(description="Shown only this once.")
+
+
+class AbilityOut(Schema):
+    connection: str
+    operation: str | None = Field(description="Null for raw requests.")
+    summary: str
+    access: Literal["read", "write"]
+    outcome: Literal["allowed", "waits", "denied", "depends"]
+    rules: list[str]
+
+
+def named(request: ApiRequest, name: str) -> Agent:
+    return finding.agent(request.auth.workspace_id, name)
+
+
+@router.get("/agents", auth=Needs(Role.VIEWER), response=Page[AgentOut])
+def list_agents(request: ApiRequest, paging: Query[Paging]) -> Rows[Agent]:
+    return paging.of(finding.agents(request.auth.workspace_id))
+
+
+@router.post("/agents", auth=Needs(Role.EDITOR), response={201: AgentOut})
+def create_agent(request: ApiRequest, body: NewAgent) -> Agent:
+    """A bad specification is 422, and names the field or the policy's line."""
+    return named(request, actions.create(body.name, body.spec, actor=request.auth).name)
+
+
+@router.post("/agents/check", auth=Needs(Role.EDITOR), response=DraftOut)
+def check_a_specification(request: ApiRequest, body: Draft) -> dict[str, Any]:
+    """Answers with the specification as it would be stored, or with the error that saving would give."""
+    return {"spec": actions.check(body.spec, actor=request.auth)}
+
+
+@router.get("/agents/{name}", auth=Needs(Role.VIEWER), response=AgentOut)
+def get_agent(request: ApiRequest, name: str) -> Agent:
+    return named(request, name)
+
+
+@router.delete("/agents/{name}", auth=Needs(Role.EDITOR), response={204: None})
+def delete_agent(request: ApiRequest, name: str) -> None:
+    """Its keys stop working. Its calls stay in the record."""
+    actions.delete(named(request, name), actor=request.auth)
+
+
+@router.post("/agents/{name}/pause", auth=Needs(Role.EDITOR), response=AgentOut)
+def pause_agent(request: ApiRequest, name: str) -> Agent:
+    """Every call is refused until the agent is resumed."""
+    actions.set_paused(agent := named(request, name), True, actor=request.auth)
+    return agent
+
+
+@router.post("/agents/{name}/resume", auth=Needs(Role.EDITOR), response=AgentOut)
+def resume_agent(request: ApiRequest, name: str) -> Agent:
+    actions.set_paused(agent := named(request, name), False, actor=request.auth)
+    return agent
+
+
+@router.get("/agents/{name}/abilities", auth=Needs(Role.VIEWER), response=Page[AbilityOut])
+def list_abilities(request: ApiRequest, name: str) -> dict[str, Any]:
+    """What the agent can do: each operation's outcome, and the rules behind it."""
+    return {"items": abilities.of(live.build(named(request, name))), "next": None}
+
+
+@router.get("/agents/{name}/versions", auth=Needs(Role.VIEWER), response=Page[VersionOut])
+def list_versions(request: ApiRequest, name: str, paging: Query[Paging]) -> Rows[AgentVersion]:
+    return paging.of(named(request, name).versions.all())
+
+
+@router.post("/agents/{name}/versions", auth=Needs(Role.EDITOR), response={201: VersionOut})
+def save_version(request: ApiRequest, name: str, body: NewVersion) -> AgentVersion:
+    """It is in force on every worker within a second."""
+    return actions.save_version(named(request, name), body.spec, based_on=body.based_on, actor=request.auth)
+
+
+@router.get("/agents/{name}/versions/{number}", auth=Needs(Role.VIEWER), response=VersionOut)
+def get_version(request: ApiRequest, name: str, number: int) -> AgentVersion:
+    return finding.version(named(request, name), number)
+
+
+@router.get("/agents/{name}/versions/{number}/diff", auth=Needs(Role.VIEWER), response=DiffOut)
+def compare_versions(request: ApiRequest, name: str, number: int, against: int | None = None) -> diff.Diff:
+    """What this version changed: from the one before it, or from the version `against`."""
+    agent = named(request, name)
+    new = finding.version(agent, number).spec
+    earlier = number - 1 if against is None else against
+    return diff.between(finding.version(agent, earlier).spec if earlier else {}, new)
+
+
+@router.post(
+    "/agents/{name}/versions/{number}/roll-back", auth=Needs(Role.EDITOR), response={201: VersionOut}
+)
+def roll_back(request: ApiRequest, name: str, number: int, body: Basis | None = None) -> AgentVersion:
+    """Saves this version's specification again, as the newest."""
+    version = finding.version(named(request, name), number)
+    return actions.roll_back(version, based_on=body.based_on if body else None, actor=request.auth)
+
+
+@router.get("/agents/{name}/keys", auth=Needs(Role.VIEWER), response=Page[KeyOut])
+def list_keys(request: ApiRequest, name: str, paging: Query[Paging]) -> Rows[AgentKey]:
+    """The keys that work."""
+    return paging.of(named(request, name).keys.filter(revoked_at=None))
+
+
+@router.post("/agents/{name}/keys", auth=Needs(Role.EDITOR), response={201: IssuedKey})
+def issue_key(request: ApiRequest, name: str) -> dict[str, Any]:
+    key, secret = actions.issue_key(named(request, name), actor=request.auth)
+    return {**KeyOut.from_orm(key).model_dump(), "key": secret}
+
+
+@router.delete("/agents/{name}/keys/{key_id}", auth=Needs(Role.EDITOR), response={204: None})
+def revoke_key(request: ApiRequest, name: str, key_id: int) -> None:
+    """It stops working on every worker within a second."""
+    actions.revoke_key(finding.key(named(request, name), key_id), actor=request.auth)
