@@ -1,0 +1,91 @@
+"""Headers, hosts, cookies and the files that pages are made of."""
+
+import hashlib
+import re
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from postern.workspaces import api_tokens, people, setup
+from postern.workspaces.models import Membership, Role, User
+from tests.rig import Installation
+from tests.rig.programs import ROOT
+
+STATIC = ROOT / "postern/static"
+TEMPLATES = {path: path.read_text() for path in (ROOT / "postern/templates").rglob("*.html")}
+
+
+@pytest.mark.parametrize("path", ["/sign-in", "/nothing", "/api/v1/docs", "/api/v1/workspaces"])
+def test_a_reply_cannot_be_framed_cached_or_given_a_script(installation, path):
+    headers = installation.client(installation.url).get(path).headers
+
+    assert "frame-ancestors 'none'" in headers["content-security-policy"]
+    assert "script-src 'self';" in headers["content-security-policy"]
+    assert (headers["cache-control"], headers["x-content-type-options"]) == ("no-store", "nosniff")
+
+
+def test_only_its_own_hosts_are_served_but_health_answers_any(installation):
+    def ask(path, host):
+        return installation.client(installation.url).get(path, headers={"Host": host})
+
+    assert ask("/sign-in", f"localhost:{installation.port}").status_code == 200
+    assert ask("/healthz", "balancer.example.com").status_code == 200
+    for path in "/sign-in", "/api/v1/workspaces":
+        refused = ask(path, "rebound.example.com")
+        assert (refused.status_code, "Set POSTERN_URL" in refused.text) == (400, True)
+
+
+def test_behind_https_everything_is_secure(tmp_path):
+    with Installation(tmp_path, workers=1, env={"POSTERN_URL": "https://postern.example.com"}) as proxied:
+        proxy = proxied.client(proxied.url)
+        proxy.headers["Host"] = "postern.example.com"
+
+        for headers in {"X-Forwarded-Proto": "https"}, {}:
+            page = proxy.get("/sign-in", headers=headers)
+            assert re.match(r"__Host-postern_csrf=.*; Secure", page.headers["set-cookie"])
+            assert "max-age=31536000" in page.headers["strict-transport-security"]
+        plain = proxy.get("/sign-in", headers={"X-Forwarded-Proto": "http"})
+        assert plain.headers["location"] == "https://postern.example.com/sign-in"
+        checked = proxied.command("check", "--deploy", "--fail-level", "WARNING")
+        assert checked.returncode == 0, checked.stderr
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("subject", ["people", "tokens", "changes"])
+def test_a_page_makes_no_more_queries_for_more_rows(client, subject):
+    setup.set_up("operator@example.com", "acme")
+    admin = Membership.objects.get()
+    client.force_login(admin.user)
+
+    def queries_after_adding(name):
+        user = User.objects.create(email=f"{name}@example.com")
+        added = Membership.objects.create(workspace=admin.workspace, user=user, role=Role.ADMIN)
+        api_tokens.create(name, Role.VIEWER, actor=added)
+        people.invite(f"guest-{name}@example.com", Role.VIEWER, actor=added)
+        with CaptureQueriesContext(connection) as queries:
+            assert user.email in client.get(f"/w/acme/{subject}").text
+        return len(queries)
+
+    assert queries_after_adding("editor") == queries_after_adding("approver")
+
+
+def test_no_template_holds_what_the_content_security_policy_blocks():
+    blocked = re.compile(r"""<style|\sstyle=|\son[a-z]+=|\shx-on|["']js:|<script(?![^>]*\ssrc=)""")
+
+    assert not [path.name for path, text in TEMPLATES.items() if blocked.search(text)]
+
+
+def test_every_icon_is_in_the_sprite():
+    used = {name for text in TEMPLATES.values() for name in re.findall(r'\bicon[ =]"([a-z0-9-]+)"', text)}
+
+    assert not used - set(re.findall(r'id="([^"]+)"', (STATIC / "vendor/icons.svg").read_text()))
+
+
+def test_vendored_files_match_their_checksums():
+    vendor = STATIC / "vendor"
+    files = [path for path in sorted(vendor.iterdir()) if path.suffix in (".css", ".js", ".svg", ".woff2")]
+
+    sums = [f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.name}" for path in files]
+
+    assert sums == (vendor / "SHA256SUMS").read_text().splitlines()
