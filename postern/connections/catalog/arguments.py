@@ -1,0 +1,111 @@
+"""An operation's arguments: their JSON Schema, their defaults, and errors that a model can act on."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import jsonschema_rs
+
+from postern.connections.catalog.dotted import ABSENT
+from postern.connections.catalog.format import OperationFormat
+from postern.connections.catalog.mistakes import Mistake, at
+from postern.connections.catalog.templates import REFERENCE, Names, Render, bad_argument, compile_template
+from postern.errors import Invalid, nearest
+
+_DEFINITION = re.compile(r"#/\$defs/([^/]+)")
+
+
+def _references(schema: Any) -> Iterator[str]:
+    if isinstance(schema, dict):
+        if isinstance(reference := schema.get("$ref"), str):
+            yield reference
+        schema = list(schema.values())
+    if isinstance(schema, list):
+        for child in schema:
+            yield from _references(child)
+
+
+def _definitions_reached(schema: Any, definitions: Mapping[str, Any]) -> dict[str, Any]:
+    reached: dict[str, Any] = {}
+    waiting = list(_references(schema))
+    while waiting:
+        reference = waiting.pop()
+        name = match[1] if (match := _DEFINITION.match(reference)) else ""
+        if name not in definitions:
+            raise Mistake(f"the $ref {reference!r} must be #/$defs/NAME, with NAME in this file's `$defs`")
+        if name not in reached:
+            reached[name] = definitions[name]
+            waiting.extend(_references(reached[name]))
+    return reached
+
+
+def _types(schema: Mapping[str, Any]) -> list[str]:
+    types = schema.get("type", [])
+    return types if isinstance(types, list) else [types]
+
+
+class Arguments:
+    def __init__(self, operation: OperationFormat, definitions: Mapping[str, Any], names: Names) -> None:
+        self._required, self._either = operation.required, operation.either
+        for name in [*self._required, *(name for group in self._either for name in group)]:
+            if name not in operation.args:
+                raise Mistake(f"{name!r} is not in `args`. {nearest(name, operation.args)}", "required")
+        self._properties = properties = dict(operation.args)
+        self._defaults: dict[str, Render] = {}
+        for name, schema in operation.args.items():
+            if isinstance(default := schema.get("default"), str) and REFERENCE.fullmatch(default):
+                with at("args", name, "default"):
+                    self._defaults[name] = compile_template(default, Names(fields=names.fields))
+                properties[name] = {key: value for key, value in schema.items() if key != "default"}
+            elif default is not None:
+                self._defaults[name] = lambda _, default=default: default  # type: ignore[misc]
+        self.integers = {name for name, schema in properties.items() if "integer" in _types(schema)}
+        self._never_null = {name for name, s in properties.items() if _types(s) and "null" not in _types(s)}
+        self.schema: dict[str, Any] = {"type": "object", "properties": properties}
+        if required := [name for name in self._required if name not in self._defaults]:
+            self.schema["required"] = required
+        self.schema["additionalProperties"] = False
+        with at("args"):
+            if reached := _definitions_reached(properties, definitions):
+                self.schema["$defs"] = reached
+        try:
+            self._validator = jsonschema_rs.Draft202012Validator(self.schema, offline=True)
+        except jsonschema_rs.ValidationError as error:
+            raise Mistake(f"not valid JSON Schema: {error.message}", "args", *error.instance_path[1:]) from None
+
+    def clean(self, given: Any, fields: Mapping[str, str]) -> dict[str, Any]:
+        """Validates, and fills in defaults."""
+        if not isinstance(given, dict):
+            raise bad_argument("The arguments must be a JSON object")
+        arguments = {}
+        for name, value in given.items():
+            if name not in self._properties:
+                raise bad_argument(f"There is no argument {name[:80]!r}. {nearest(name, self._properties)}", name)
+            if isinstance(value, float) and name in self.integers and value.is_integer() and abs(value) < 2**53:
+                value = int(value)
+            if value is not None or name not in self._never_null:  # Models write null for "not given".
+                arguments[name] = value
+        for name, default in self._defaults.items():
+            if name not in arguments and (value := default({"field": fields})) is not ABSENT:
+                arguments[name] = value
+        if missing := [name for name in self._required if name not in arguments]:
+            raise bad_argument(f"Missing arguments: {', '.join(missing)}", missing[0])
+        if not self._validator.is_valid(arguments):
+            raise self._problems(arguments)
+        if self._either:
+            self._check_either(arguments)
+        return arguments
+
+    def _check_either(self, arguments: dict[str, Any]) -> None:
+        begun = [group for group in self._either if any(name in arguments for name in group)]
+        if len(begun) != 1 or not all(name in arguments for name in begun[0]):
+            choices = ", or else ".join(" with ".join(group) for group in self._either)
+            raise bad_argument(f"Give {choices}; not a mixture")
+
+    def _problems(self, arguments: dict[str, Any]) -> Invalid:
+        errors = list(islice(self._validator.iter_errors(arguments), 5))
+        places = [".".join(map(str, error.instance_path)) for error in errors]
+        # A message starts with the value, which may be long, and ends with the rule that it broke.
+        reasons = [text if len(text := e.message) < 300 else f"{text[:100]}…{text[-180:]}" for e in errors]
+        return bad_argument("; ".join(map("{}: {}".format, places, reasons)), places[0])

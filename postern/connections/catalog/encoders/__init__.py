@@ -1,0 +1,33 @@
+"""Named conversions that any connector can use, on arguments and on results.
+
+Each is a module of this package with one function, `convert(value)`, which gives the same output for the
+same input and raises ValueError, with a reason that an agent can act on, for a value it cannot take.
+"""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from postern.connections.catalog.mistakes import Mistake
+from postern.errors import nearest
+
+
+class Body(NamedTuple):
+    """A request body from an encoder that also decides its content type."""
+
+    content_type: str
+    data: bytes
+
+
+@cache
+def names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(__path__)]
+
+
+def get(name: str) -> Callable[[Any], Any]:
+    if name not in names():
+        raise Mistake(f"there is no encoder {name!r}. {nearest(name, names())}")
+    convert: Callable[[Any], Any] = importlib.import_module(f"{__name__}.{name}").convert
+    return convert

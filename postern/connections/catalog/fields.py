@@ -1,0 +1,117 @@
+"""A credential's values as people paste them, and the addresses that are built from them."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from postern.connections.catalog.format import ConnectorFormat, Field
+from postern.errors import Invalid, nearest
+
+FIELD = re.compile(r"\{field\.(\w+)\}")
+SIGNED_IN = "signed_in"  # Among the public values: the credential holds OAuth tokens.
+_OAUTH_KEYS = ("client_id", "client_secret", "refresh_token")
+_LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
+_PADDING = " \t\r\n\u00a0\u200b\u200e\u200f\ufeff"
+
+
+class Fields:
+    def __init__(self, file: ConnectorFormat) -> None:
+        self._file = file
+        self.public = [key for key, field in file.fields.items() if not field.secret]
+        parts = {part for pair in file.joined.values() for part in pair}
+        self.keys = [*file.joined, *(key for key in file.fields if key not in parts)]
+        self.defaults = {key: field.default for key, field in file.fields.items() if field.default}
+        self._signs_in = bool(file.sign_in) or file.auth.type == "oauth2-refresh"
+        # What a sign-in stands in for.
+        self._proof = {file.auth.field, *_OAUTH_KEYS, *parts}
+        self._host_forms = {
+            key: re.compile(rf"(?:https?://)?{re.escape(before)}([^/?#@:]+){re.escape(after)}\.?(?:[/?#].*)?")
+            for url in (file.url, *file.origins, file.sign_in.url if file.sign_in else "")
+            for before, key, after in re.findall(r"^https?://([^/{]*)\{field\.(\w+)\}([^/]*)", url)
+        }
+
+    def clean(self, pasted: Mapping[str, str]) -> dict[str, str]:
+        file = self._file
+        values = {key: text for key, value in pasted.items() if (text := value.strip(_PADDING))}
+        known = [*file.fields, *file.joined, *(("token", *_OAUTH_KEYS) if self._signs_in else ())]
+        for key in values:
+            if key not in known:
+                raise Invalid(f"{file.name} has no field {key[:80]!r}. {nearest(key, known)}", field=key)
+        for key, (first, second) in file.joined.items():
+            if ":" in values.get(key, ""):
+                values[first], values[second] = (part.strip(_PADDING) for part in values[key].split(":", 1))
+        excused = self._excused(values)
+        for key, field in file.fields.items():
+            if field.taken_from and key not in values:
+                found = re.search(field.extract, values.get(field.taken_from, ""))
+                values |= {key: found[1]} if found else {}
+            if text := values.get(key, field.default):
+                values[key] = self._clean_one(key, field, text)
+            elif not field.optional and key not in excused:
+                raise Invalid(f"{file.name} needs a value for {key!r} ({field.label}).", field=key)
+        for key, (first, second) in file.joined.items():
+            if first in values and second in values:
+                values[key] = f"{values[first]}:{values.pop(second)}"
+        return values
+
+    def _excused(self, values: Mapping[str, str]) -> set[str]:
+        """Fields that this shape of credential does without."""
+        if "refresh_token" in values and self._signs_in:
+            if "client_id" not in values:
+                raise Invalid("A refresh token needs the 'client_id' that it was made for.", field="client_id")
+            return self._proof
+        if self._is_signed_in(values):
+            return self._proof
+        return {part for key, pair in self._file.joined.items() if key in values for part in pair}
+
+    def _is_signed_in(self, values: Mapping[str, str]) -> bool:
+        file = self._file
+        if not self._signs_in or "refresh_token" in values:
+            return self._signs_in
+        if file.auth.type == "oauth2-refresh":
+            return "token" in values
+        needed = FIELD.findall(file.sign_in.url) if file.sign_in else []
+        pasted = file.auth.field in values or any(first in values for first, _ in file.joined.values())
+        return "token" in values and not pasted and all(key in values for key in needed)
+
+    def _clean_one(self, key: str, field: Field, text: str) -> str:
+        if field.extract and not field.taken_from and (found := re.search(field.extract, text)):
+            text = found[1]
+        if key == self._file.auth.field:
+            text = re.sub(r"(?i)^(authorization: *)?bearer +", "", text)
+        valid = text.isprintable()
+        if form := self._host_forms.get(key):
+            text = match[1] if (match := form.fullmatch(text.lower())) else text.lower()
+            # Only a field with a pattern of its own may span labels, and then only under the fixed domain.
+            valid = bool(re.fullmatch(rf"{_LABEL}(\.{_LABEL})*" if field.pattern else _LABEL, text))
+        if not valid or (field.pattern and not re.fullmatch(field.pattern, text)):
+            example = f" It looks like {field.placeholder}." if field.placeholder else ""
+            raise Invalid(f"The value for {key!r} ({field.label}) is not in the right form.{example}", field=key)
+        return text
+
+    def public_values(self, values: Mapping[str, str]) -> dict[str, str]:
+        public = {key: values[key] for key in self.public if key in values}
+        if self._is_signed_in(values):
+            public[SIGNED_IN] = "refresh_token" if "refresh_token" in values else "token"
+        return public
+
+    def fill(self, url: str, public_values: Mapping[str, str]) -> str:
+        """Checks each value again: it may have been stored for another connector."""
+
+        def value(match: re.Match[str]) -> str:
+            key, field = match[1], self._file.fields[match[1]]
+            if not (text := public_values.get(key, field.default)):
+                raise Invalid(
+                    f"{self._file.name} needs {key!r} ({field.label}) in its credential. Make the credential "
+                    f"for the connector {self._file.id!r}, or give the connection a `url`.",
+                    field="credential",
+                )
+            return quote(self._clean_one(key, field, text), safe="")
+
+        return FIELD.sub(value, url)
+
+    def base_url(self, public_values: Mapping[str, str]) -> str:
+        other = self._file.sign_in.url if self._file.sign_in else ""
+        needed = FIELD.findall(other) or [SIGNED_IN]
+        use_other = other and all(key in public_values for key in needed)
+        return self.fill(other if use_other else self._file.url, public_values)

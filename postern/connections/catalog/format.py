@@ -1,0 +1,219 @@
+"""The keys of a connector file. The schema is closed: a key that is not here is an error."""
+
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
+
+from postern.connections.auth import Auth
+from postern.connections.request import Access
+
+Kind = Literal["http", "mcp", "web"]
+Level = Literal["read", "approval", "write"]
+Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
+Label = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]([a-z0-9-]{0,30}[a-z0-9])?$")]
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
+HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+$", to_lower=True)]
+Text = Annotated[str, StringConstraints(min_length=1)]
+_one_or_more = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+
+
+class Closed(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Field(Closed):
+    """One value of a credential."""
+
+    label: Text
+    secret: bool = True
+    optional: bool = False
+    pattern: str = ""
+    placeholder: str = ""
+    help: str = ""
+    default: str = ""
+    extract: str = ""
+    taken_from: str = ""
+
+
+class Scopes(Closed):
+    read: list[str] = []
+    write: list[str] = []
+
+
+class SignIn(Closed):
+    provider: Label
+    scopes: Scopes = Scopes()
+    url: str = ""
+
+
+class Condition(Closed):
+    """Holds for a reply when each of its parts does."""
+
+    status: Annotated[list[int], _one_or_more] = []
+    path: str = ""
+    header: str = ""
+    values: Annotated[list[Any], _one_or_more] = pydantic.Field([], alias="is")
+
+    @model_validator(mode="after")
+    def _tests_one_thing(self) -> Self:
+        if (self.path and self.header) or not (self.path or self.header or (self.status and not self.values)):
+            raise ValueError("give a `status`, or one of `path` and `header`")
+        return self
+
+
+class Wait(Closed):
+    path: str = ""
+    header: str = ""
+    unit: Literal["seconds", "epoch", "epoch_ms"] = "seconds"
+
+
+class Errors(Closed):
+    when: list[Condition] = []
+    message: list[str] = []
+    hints: dict[str, str] = {}
+    rate_limits: list[Condition] = []
+    wait: list[Wait] = []
+
+
+class GraphQL(Closed):
+    path: Text = "/graphql"
+    not_reads: list[str] = []
+    refused: list[str] = []
+
+
+class Refuse(Closed):
+    requests: list[str] = []
+    parameters: list[str] = []
+
+
+class RequestFormat(Closed):
+    method: Method
+    path: str = ""
+    origin: str = ""
+    url: str = ""
+    query: dict[str, Any] = {}
+    headers: dict[HeaderName, Any] = {}
+    json_body: Any = pydantic.Field(None, alias="json")
+    form: Any = None
+    body: Any = None
+
+    @model_validator(mode="after")
+    def _has_one_body(self) -> Self:
+        bodies = sum(body is not None for body in (self.json_body, self.form, self.body))
+        if bodies > 1:
+            raise ValueError("give only one of `json`, `form` and `body`")
+        if bodies and self.method in ("GET", "HEAD"):
+            raise ValueError(f"a {self.method} has no body")
+        return self
+
+
+class Find(Closed):
+    among: str = ""
+    where: Annotated[list[str], _one_or_more]
+    value: Any = pydantic.Field(alias="is")
+
+
+class StepFormat(Closed):
+    name: Name | None = None
+    summary: str = ""
+    lookup: bool = False
+    condition: Any = pydantic.Field(None, alias="if")
+    unless: Any = None
+    request: RequestFormat
+    find: Find | None = None
+    absent_when: list[Condition] = []
+
+
+class ResultFormat(Closed):
+    path: str = ""
+    header: str = ""
+    pick: list[str | dict[str, Any]] = []
+    default: Any = None
+
+
+class Page(Closed):
+    argument: Text
+    path: str = ""
+    header: str = ""
+    link: str = ""
+    add: int | Literal["count"] | None = None
+    total: str = ""
+    more: str = pydantic.Field("", alias="while")
+    until: str = ""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.path or self.link) + bool(self.header) + (self.add is not None) != 1:
+            raise ValueError("give one of `path`, `link`, `header` and `add`")
+        return self
+
+
+class OperationFormat(Closed):
+    summary: Text
+    access: Access
+    args: dict[Text, dict[str, Any]] = {}
+    required: list[str] = []
+    either: list[list[str]] = []
+    request: RequestFormat | None = None
+    steps: list[StepFormat] = []
+    policy_sees: dict[str, Any] = {}
+    fails_when: list[Condition] = []
+    result: Annotated[ResultFormat, BeforeValidator(lambda v: {"path": v} if isinstance(v, str) else v)] = (
+        ResultFormat()
+    )
+    page: Page | None = None
+
+    @model_validator(mode="after")
+    def _has_requests(self) -> Self:
+        if bool(self.request) == bool(self.steps):
+            raise ValueError("give either `request` or `steps`")
+        return self
+
+
+class Check(Closed):
+    request: RequestFormat
+    account: Annotated[list[str], _one_or_more] = []
+    passes_when: list[Condition] = []
+    fails_when: list[Condition] = []
+
+
+class ConnectorFormat(Closed):
+    id: Label
+    name: Text
+    prefix: Label | None = None
+    category: Text
+    summary: Text
+    kind: Kind = "http"
+    checked_against: str = ""
+    setup: list[str] = []
+
+    url: str = ""
+    path_prefix: str = ""
+    origins: list[str] = []
+    also_at: list[str] = []
+    headers: dict[HeaderName, str] = {}
+    read_headers: dict[HeaderName, str] = {}
+    pass_headers: list[HeaderName] = []
+    query: dict[str, str] = {}
+
+    fields: dict[Name, Field] = {}
+    joined: dict[Name, tuple[Name, Name]] = {}
+    path_credentials: list[Name] = []
+    auth: Auth
+    sign_in: SignIn | None = None
+    check: Check | None = None
+
+    levels: Annotated[list[Level], pydantic.Field(min_length=1)] = ["read", "approval", "write"]
+    reads: list[str] = []
+    not_reads: list[str] = []
+    get_can_write: bool = False
+    graphql: GraphQL | None = None
+    confine: list[str] = []
+    refuse: Refuse = Refuse()
+    read_tools: list[str] = []
+    errors: Errors = Errors()
+
+    shared: Any = None  # A home for YAML anchors.
+    defs: dict[str, Any] = pydantic.Field({}, alias="$defs")
+    operations: dict[Name, OperationFormat] = {}

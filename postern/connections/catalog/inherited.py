@@ -1,0 +1,43 @@
+"""The rules of a plain HTTP connection: the verb decides, except where the catalog knows the address."""
+
+import re
+from collections.abc import Iterator
+
+from postern.connections.catalog import loading
+from postern.connections.catalog.connector import Connector
+from postern.connections.catalog.patterns import glob
+from postern.connections.catalog.rules import readings
+from postern.connections.request import Access, Request
+
+
+def _bases(connector: Connector, host: str) -> Iterator[re.Pattern[str]]:
+    """An expression for each base path that the connector has on this host. It splits off the rest."""
+    file = connector.file
+    urls = [file.url + file.path_prefix, *file.also_at, *file.origins, file.sign_in.url if file.sign_in else ""]
+    for url in filter(None, urls):
+        authority, slash, path = re.sub(r"\{(field|creds)\.\w+\}", "*", url).partition("://")[2].partition("/")
+        if re.fullmatch(glob(authority), host):
+            yield re.compile(rf"([A-Z]+ ){glob(slash + path.rstrip('/'))}(/.*|)", re.I | re.S)
+
+
+class InheritedRules:
+    def __init__(self, host: str) -> None:
+        self._bases = [
+            (connector, base)
+            for connector in loading.connectors_mentioning(".".join(host.split(".")[-2:]))
+            if connector.kind == "http"
+            for base in _bases(connector, host)
+        ]
+        self.connectors = list({connector.id: connector for connector, _ in self._bases}.values())
+
+    def access(self, request: Request, path: str) -> Access:
+        whole = readings(request.method, request.path) if self._bases else ()
+        verdicts = []
+        for connector, base in self._bases:
+            if lines := [match[1] + match[2] for line in whole if (match := base.fullmatch(line))]:
+                connector.rules.check_not_refused(lines)
+                if any(connector.rules.covers([line]) for line in lines):
+                    verdicts.append(connector.rules.listed_access(request, lines))
+        if verdicts:
+            return "write" if "write" in verdicts else "read"
+        return "read" if request.method in ("GET", "HEAD") else "write"

@@ -1,0 +1,102 @@
+"""What a request may not carry: a second method, a second credential, or a second reading."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from urllib.parse import unquote_plus
+
+from postern import jsontext
+from postern.connections.request import Request
+from postern.errors import Denied, Invalid
+
+PASSED_HEADERS = frozenset(
+    {
+        *("accept", "accept-language", "content-disposition", "content-language", "content-md5"),
+        *("content-range", "content-type", "idempotency-key", "range"),
+        *("if-match", "if-modified-since", "if-none-match", "if-range", "if-unmodified-since"),
+    }
+)
+_OVERRIDES = frozenset({"x-http-method-override", "x-http-method", "x-method-override"})
+OVERRIDE_PARAMETERS = _OVERRIDES | {"_method", "$httpmethod", "_httpmethod"}
+_RESERVED_HEADER = re.compile(
+    r"authorization|cookie|host|connection|keep-alive|te|trailer|transfer-encoding|upgrade|expect|proxy-.*"
+    r"|content-length|content-encoding|accept-encoding|forwarded|x-forwarded-.*|x-original-.*|x-rewrite-url"
+)
+_PART_NAME = re.compile(rb"""(?i);\s*name(\*[0-9*]*)?\s*=\s*["']?([^"';\r\n]*)""")
+_DISPOSITION = re.compile(rb"(?i)content-disposition\s*:(?:[^\n]|\n[ \t])*")
+_CHARSET = re.compile(r"""charset\s*=\s*["']?(?!(?:utf-?8|us-ascii|iso-8859-1)\b)[^"'\s]""")
+_LOOKS_LIKE_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
+
+
+def is_reserved_header(name: str) -> bool:
+    """A header that only Postern sets, or that nobody may."""
+    return name in _OVERRIDES or bool(_RESERVED_HEADER.fullmatch(name))
+
+
+def passed_headers(headers: Mapping[str, str], listed: Collection[str]) -> dict[str, str]:
+    passed = {}
+    for name, value in headers.items():
+        if (name := name.lower()) in listed:
+            if not (value.isascii() and value.replace("\t", " ").isprintable()):
+                raise Invalid(f"The header {name} holds a character that is not plain ASCII. Nothing was sent.")
+            passed[name] = value
+        elif name.replace("_", "-") in _OVERRIDES:
+            raise Denied(f"The header {name} is refused. Send the request with its real method.")
+        elif name == "content-encoding" and value.lower() != "identity":
+            raise Invalid("Postern cannot judge a compressed body. Send it without Content-Encoding.")
+    return passed
+
+
+def check_names(names: Iterable[str], refused: Collection[str]) -> None:
+    for name in names:
+        # As frameworks read a name: `Method[0]` is `method`, and PHP takes `.method` for `_method`.
+        plain = name.lower().strip().lstrip("[").split("[")[0].split("]")[0].split("\0")[0]
+        if plain in refused or plain.replace(".", "_") in refused:
+            raise Denied(
+                f"The parameter {name[:80]!r} is refused: it could change the method, the credential or the "
+                "account of the request. Nothing was sent. Leave it out."
+            )
+
+
+def form_names(text: str) -> Iterator[str]:
+    return (unquote_plus(pair.partition("=")[0]) for pair in re.split("[&;]", text) if pair)
+
+
+def _is_json(body: bytes) -> bool:
+    try:
+        json.loads(body)
+    except RecursionError:
+        return True
+    except ValueError:
+        return False
+    return True
+
+
+def body_names(request: Request) -> Iterator[str]:
+    """The parameters that a server might find in a body. Many read JSON or a form whatever its type says."""
+    body, content_type = request.body, request.headers.get("content-type", "").lower()
+    media_type = content_type.partition(";")[0].strip()
+    declared_json = media_type.endswith(("/json", "+json"))
+    is_form = not media_type or "x-www-form-urlencoded" in content_type
+    if (declared_json or is_form or "multipart/" in content_type) and _CHARSET.search(content_type):
+        raise Invalid("Send JSON and forms as UTF-8. Nothing was sent.")
+    if declared_json or (_LOOKS_LIKE_JSON.match(body) and _is_json(body)):
+        if isinstance(value := jsontext.parse(body), dict):
+            yield from value
+    if is_form:
+        yield from form_names(body.decode("latin-1"))
+    if "multipart/" in content_type:
+        for disposition in _DISPOSITION.findall(body):
+            for extended, name in _PART_NAME.findall(disposition):
+                if extended:
+                    raise Invalid("Name each part of a multipart body with a plain `name=`. Nothing was sent.")
+                yield unquote_plus(name.decode("latin-1").replace("\\", ""))
+
+
+def screen(request: Request, refused: Collection[str]) -> None:
+    if request.query:
+        check_names(form_names(request.query), refused)
+    if request.body:
+        if request.method in ("GET", "HEAD"):
+            raise Invalid(f"A {request.method} cannot have a body. Put its arguments in the query, or use POST.")
+        check_names(body_names(request), refused)
