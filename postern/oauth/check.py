@@ -15,6 +15,8 @@ from postern.connections.spec import ConnectionSpec
 from postern.errors import Denied, Invalid, PosternError
 from postern.oauth import tokens
 from postern.runtime import jobs, loop
+from postern.workspaces import changes
+from postern.workspaces.models import Membership
 
 TIMEOUT = 15
 
@@ -26,7 +28,7 @@ class Finding:
     message: str | None = None
 
 
-def ask(credential: Credential, url: str = "", connector: str = "") -> Finding:
+def ask(credential: Credential, url: str = "", connector: str = "", *, actor: Membership) -> Finding:
     """From the web process. Raises, rather than finds, where the test itself is refused."""
     args = {"id": credential.pk, "url": pasted.trim(url), "connector": connector or credential.connector}
     if not args["connector"]:
@@ -34,7 +36,9 @@ def ask(credential: Credential, url: str = "", connector: str = "") -> Finding:
             f"'{credential.name}' has no connector, so Postern knows no harmless call to test it with.",
             field="connector",
         )
-    return Finding(**jobs.ask("credentials.test", args, timeout=2 * TIMEOUT))
+    finding = Finding(**jobs.ask("credentials.test", args, timeout=2 * TIMEOUT))
+    changes.record(actor, "credential.tested", credential.name, ok=finding.ok)
+    return finding
 
 
 @jobs.handler("credentials.test")

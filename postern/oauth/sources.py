@@ -27,8 +27,9 @@ def of(credential: Opened, connection: Connection) -> Source | None:
         return Source("client_credentials", provider, tuple(auth.scopes))
     sign_in = connection.connector and connection.connector.sign_in
     if "refresh_token" not in values and (auth.type != "oauth2-refresh" or "token" in values):
-        plain = auth.type != "oauth2-refresh"
-        return None if plain else Source("kept", providers.at(auth.token_url))
+        if auth.type != "oauth2-refresh":
+            return None
+        return Source("kept", providers.get(sign_in.provider) if sign_in else providers.at(auth.token_url))
     if sign_in and not connection.spec.token_url:
         provider = providers.get(sign_in.provider)
         # At the connector's own address, being bound to the service covers the service's token URL.

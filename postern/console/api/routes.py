@@ -6,6 +6,7 @@ from postern.workspaces.models import Role
 SUBJECTS = [
     "credentials",
     "stores",
+    "sign_in",
     "approvals",
     "calls",
     "people",
