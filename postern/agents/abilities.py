@@ -1,9 +1,13 @@
 """What an agent can do."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from postern.agents import operations
+from postern.agents import drafts, operations
 from postern.agents.live import LiveAgent
+from postern.agents.policy import Policy, shared
+from postern.agents.spec import AgentSpec
 from postern.connections.connection import Connection
 from postern.connections.request import Access
 
@@ -23,16 +27,26 @@ class Ability:
 
 
 def of(agent: LiveAgent) -> list[Ability]:
-    found = [ability for each in agent.connections.values() for ability in _of_connection(agent, each)]
-    if agent.spec.model:
+    return _list(agent.spec, agent.connections.values())
+
+
+def of_draft(spec: dict[str, Any], workspace_id: int) -> list[Ability]:
+    draft = drafts.prepare(spec, workspace_id)
+    return _list(draft.spec, draft.connections.values())
+
+
+def _list(spec: AgentSpec, connections: Iterable[Connection]) -> list[Ability]:
+    policy = shared(spec.policy.tools)
+    found = [ability for connection in connections for ability in _of_connection(policy, connection)]
+    if spec.model:
         for tool in ("web_search", "web_fetch", "code_execution"):
-            decision = agent.policy.decide_server_tool(agent.spec.model.provider, tool)
+            decision = policy.decide_server_tool(spec.model.provider, tool)
             summary = "A tool that the model's provider runs."
             found.append(Ability("model", tool, summary, "read", OUTCOMES[decision.effect], decision.rules))
     return found
 
 
-def _of_connection(agent: LiveAgent, connection: Connection) -> list[Ability]:
+def _of_connection(policy: Policy, connection: Connection) -> list[Ability]:
     rows: list[tuple[str | None, str, Access]] = [
         (name, known.summary, known.access) for name, known in operations.of(connection).items()
     ]
@@ -41,5 +55,5 @@ def _of_connection(agent: LiveAgent, connection: Connection) -> list[Ability]:
     return [
         Ability(connection.name, name, summary, access, OUTCOMES[outlook.effect], outlook.rules)
         for name, summary, access in rows
-        for outlook in [agent.policy.outlook(connection, name, access)]
+        for outlook in [policy.outlook(connection, name, access)]
     ]

@@ -132,7 +132,7 @@ def _check_names(choice: Narrowing, connection: Connection) -> None:
             return  # The server has not been listed yet.
         problem = f"'{connection.name}' has no such operation. {nearest(choice.operation, known)}"
         raise invalid("operation", problem)
-    arguments = known[choice.operation].arguments
+    arguments = [*known[choice.operation].arguments, *known[choice.operation].decoded]
     for index, condition in enumerate(choice.conditions):
         if arguments and not {condition.argument, condition.argument.partition(".")[0]} & set(arguments):
             problem = f"'{choice.operation}' has no such argument. {nearest(condition.argument, arguments)}"

@@ -81,14 +81,12 @@ class Case:
         return decision.strictest(self._decide(values | {"path": path}, arguments) for path in paths)
 
     def _decide(self, values: dict[str, str], arguments: dict[str, Any]) -> Decision:
+        tags, misfits = self._tags(arguments)
+        key = (self._serial, *values.values(), *tags, *misfits.items())
+        if remembered := _remembered.get(key):
+            return remembered
         try:
-            tags, misfits = self._tags(arguments)
-            if misfits and (refusal := self._refuse_misfits(values, misfits)):
-                return refusal
-            key = (self._serial, *values.values(), *tags)
-            if remembered := _remembered.get(key):
-                return remembered
-            result = self._evaluate(values, tags)
+            result = self._refuse_misfits(values, misfits) or self._evaluate(values, tags)
         except EvaluationFailed as failure:
             return decision.failed(failure.rules)
         if len(repr(key)) <= MAX_REMEMBERED_SIZE:
@@ -111,6 +109,8 @@ class Case:
 
     def _refuse_misfits(self, values: dict[str, str], misfits: dict[TagName, str]) -> Decision | None:
         """A misfit matters only to a rule that the rest of the request has not already settled."""
+        if not misfits:
+            return None
         remaining = self._rule_set.remaining(self._action, self._server, {**self._known, **values})
         for name, problem in misfits.items():
             if readers := decision.names(rule for rule in self._readers[name] if remaining.get(rule)):

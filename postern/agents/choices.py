@@ -96,7 +96,8 @@ class Domains(Closed):
         groups = (" ||\n   ".join(tests[start : start + _CHAIN]) for start in range(0, len(tests), _CHAIN))
         clause = "when" if self.kind == "block_domains" else "unless"
         return (
-            f"@builder({quote(self.kind.replace('_', '-'))})\nforbid {editing.scope(self.connection, 'web')}\n"
+            f"@builder({quote(self.kind.replace('_', '-'))})\n"
+            f"forbid {editing.scope(self.connection, 'web')}\n"
             f"{clause} {{\n  {editing.one_of(self.domains)}.contains(resource.host)"
             + "".join(f" ||\n  ({group})" for group in groups)
             + "\n};"
@@ -114,7 +115,8 @@ class ModelSearch(Closed):
 
     def cedar(self) -> str:
         return (
-            f'@builder("model-search")\npermit (principal, action == Action::{quote(SERVER_TOOL)}, resource)\n'
+            '@builder("model-search")\n'
+            f"permit (principal, action == Action::{quote(SERVER_TOOL)}, resource)\n"
             'when { ["web_search", "web_fetch"].contains(resource.tool) };'
         )
 

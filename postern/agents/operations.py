@@ -13,14 +13,16 @@ from postern.connections.request import Access
 class Known:
     summary: str
     access: Access
-    arguments: dict[str, Any]  # The JSON Schema of each argument that a rule can read.
+    arguments: dict[str, Any]  # The JSON Schema of each argument.
+    required: list[str]
+    decoded: list[str]  # What else a rule can read, such as the recipients inside an encoded mail.
 
 
 def of(connection: Connection) -> dict[str, Known]:
     if connection.kind != "mcp":
         return {
-            name: Known(operation.summary, operation.access, operation.input_schema.get("properties", {}))
-            for name, operation in connection.operations.items()
+            name: _known(each.summary, each.access, each.input_schema, list(each.format.policy_sees))
+            for name, each in connection.operations.items()
         }
     rows = McpTool.objects.filter(
         server__workspace_id=connection.workspace_id,
@@ -30,8 +32,10 @@ def of(connection: Connection) -> dict[str, Known]:
     ).order_by("name")
     pinned = [(tool, json.loads(tool.pinned_definition)) for tool in rows if tool.state == "pinned"]
     return {
-        tool.name: Known(
-            definition.get("description") or "", tool.access, definition["inputSchema"].get("properties", {})
-        )
+        tool.name: _known(definition.get("description") or "", tool.access, definition["inputSchema"], [])
         for tool, definition in pinned
     }
+
+
+def _known(summary: str, access: Access, schema: dict[str, Any], decoded: list[str]) -> Known:
+    return Known(summary, access, schema.get("properties", {}), schema.get("required", []), decoded)

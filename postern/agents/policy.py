@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
-from postern.agents.case import Case
+from postern.agents.case import MAX_REMEMBERED_SIZE, Case
 from postern.agents.cedar import rules, source
 from postern.agents.cedar.engine import ATTRIBUTES, RuleSet
 from postern.agents.cedar.rules import HTTP, SERVER_TOOL, TOOL
@@ -54,7 +54,7 @@ class Policy:
         if connection.kind == "mcp":
             return self._case(TOOL, connection.name, name, access).outlook()
         methods = _RAW_METHODS[access] if name is None else (connection.operations[name].method,)
-        host = connection.host or None
+        host = connection.host if len(connection.origins) == 1 and connection.host else None
         outlooks = [self._case(HTTP, connection.name, name, access, each, host).outlook() for each in methods]
         same = len({each.effect for each in outlooks}) == 1
         behind = tuple(dict.fromkeys(rule for each in outlooks for rule in each.rules))
@@ -71,5 +71,7 @@ class Policy:
         if len(self._cases) >= MAX_CASES:
             self._cases.clear()
         rule_set = self._by_server.get(server) or self._by_server[None]
-        case = self._cases[key] = Case(rule_set, action, server, known)
+        case = Case(rule_set, action, server, known)
+        if len(repr(key)) <= MAX_REMEMBERED_SIZE:
+            self._cases[key] = case
         return case

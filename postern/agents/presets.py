@@ -16,8 +16,9 @@ def rules(
     """`at_once` holds the conditions under which a write need not wait; `taken`, the ids in use."""
 
     def rule(suffix: str, access: str, annotation: str = "", exceptions: Sequence[str] = ()) -> str:
+        rule_id = editing.free_id(f"{name}-preset-{suffix}", taken)
         return (
-            f"@id({quote(editing.free_id(f'{name}-preset-{suffix}', taken))}) @preset({quote(name)}){annotation}\n"
+            f"@id({quote(rule_id)}) @preset({quote(name)}){annotation}\n"
             f"permit {editing.scope(name, kind)}\n"
             f"when {{ resource.access == {quote(access)} }}"
             + "".join(f"\nunless {{ {condition} }}" for condition in exceptions)

@@ -223,6 +223,8 @@ def test_memory_is_bounded(monkeypatch):
     for number in range(40):
         for value in (f"x{number}", "x" * 5000):
             assert decider.decide_http("shop", request(), f"op{number}", {"a": value}).effect == "allow"
+    assert decider.decide_server_tool("openai", "x" * 5000).effect == "deny"
+    assert len(repr(decider._cases)) < 5000
     assert len(decider._cases) <= 10
     assert len(repr(case._remembered)) < 5000
 

@@ -59,21 +59,11 @@ def test_a_bad_field_is_named_and_nothing_is_saved(workspace, secret):
     assert expect(workspace.api.get("/credentials/key"))["origins"] == []
 
 
-@pytest.mark.parametrize(
-    "env",
-    [
-        "npm_token",
-        "1A",
-        "A-B",
-        "A\n",
-        "",
-        "POSTERN_KEY",
-        "NPM_CONFIG_X",
-        "OPENAI_API_KEY",
-        "ANTHROPIC_BASE_URL",
-    ]
-    + ["HOME", "PATH", "LD_PRELOAD", "DYLD_INSERT_LIBRARIES", "PYTHONPATH", "NODE_OPTIONS", "BASH_ENV", "HTTPS_PROXY"],
-)
+RESERVED = """POSTERN_KEY NPM_CONFIG_X OPENAI_API_KEY ANTHROPIC_BASE_URL HOME PATH LD_PRELOAD
+DYLD_INSERT_LIBRARIES PYTHONPATH NODE_OPTIONS BASH_ENV HTTPS_PROXY"""
+
+
+@pytest.mark.parametrize("env", ["npm_token", "1A", "A-B", "A\n", "", *RESERVED.split()])
 def test_a_variable_cannot_change_how_programs_run(env):
     with pytest.raises(Invalid, match=r"secrets\[0\]\.env"):
         AgentSpec.parse({"secrets": [{"credential": "a", "env": env}]})
@@ -150,7 +140,8 @@ def test_a_slip_in_a_policy_is_refused_at_its_line(workspace, secret):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_presets_are_written_again_around_hand_written_rules(workspace, end):
-    own = f'// ملاحظة; @preset("shop"){end}@id("shop-preset-reads")  forbid {SCOPE}{end}\twhen {{ false }} ; // 終{end}'
+    own = f'// ملاحظة; @preset("shop"){end}'
+    own += f'@id("shop-preset-reads")  forbid {SCOPE}{end}\twhen {{ false }} ; // 終{end}'
     spec = {"tools": [SHOP], "policy": {"tools": "\ufeff" + own}}
     for level, rules in (("write", 2), ("approval", 2), ("read", 1)):
         spec = check(workspace, spec | {"tools": [SHOP | {"access": level}]})

@@ -2,11 +2,11 @@ from typing import Any
 
 from ninja import Field, Router, Schema
 
-from postern.agents import actions, allowing, builder, diff
+from postern.agents import abilities, actions, allowing, builder, diff
 from postern.agents.choices import Choice
 from postern.agents.spec import AgentSpec
 from postern.calls import history
-from postern.console.api.agents import DiffOut, Draft, DraftOut
+from postern.console.api.agents import AbilityOut, DiffOut, Draft, DraftOut
 from postern.console.api.base import ApiRequest, Needs, Page
 from postern.workspaces.models import Role
 
@@ -75,6 +75,11 @@ def remove_connection(request: ApiRequest, body: WithConnection) -> dict[str, An
 def keep_edits(request: ApiRequest, body: Edited) -> dict[str, Any]:
     """Where a preset's rule was edited, drops the marks and `access`, so that saving keeps the edit."""
     return {"spec": builder.keep_edits(body.before, body.spec)}
+
+
+@router.post("/agent-drafts/abilities", auth=Needs(Role.EDITOR), response=Page[AbilityOut])
+def list_abilities_of_a_draft(request: ApiRequest, body: Draft) -> dict[str, Any]:
+    return {"items": abilities.of_draft(body.spec, request.auth.workspace_id), "next": None}
 
 
 @router.post("/agent-drafts/diff", auth=Needs(Role.EDITOR), response=DiffOut)

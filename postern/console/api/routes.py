@@ -4,6 +4,9 @@ from postern.workspaces.models import Role
 
 # The routers under /workspaces/{slug}, in the order of the reference page.
 SUBJECTS = [
+    "agent_templates",
+    "agents",
+    "agent_drafts",
     "credentials",
     "stores",
     "sign_in",
