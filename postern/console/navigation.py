@@ -21,6 +21,7 @@ class Entry:
 
 WORK = [
     Entry("Overview", "overview", "layout-dashboard"),
+    Entry("MCP servers", "mcp_servers", "server"),
 ]
 SETTINGS = [
     Entry("People", "people", "users"),

@@ -13,6 +13,7 @@ from tests.rig.people import member
 EXEMPT = {
     r"^sign-(in|out)$": "They belong to no workspace.",
     r"/(check|replay|explain|preview)$": "They change nothing that a person chose.",
+    r"/mcp-servers(/[^/]+/refresh)?$": "They only list a server's tools, as any agent does.",
 }
 
 

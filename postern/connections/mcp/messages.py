@@ -1,13 +1,14 @@
-"""Reads the JSON-RPC messages in a server's reply, whether it is one JSON body or a stream of events."""
+"""Reads the JSON-RPC messages in a server's reply, whether it is one JSON body or a stream of events.
+
+The bytes come scrubbed, of every JSON spelling of a secret too, so decoding them brings none back.
+"""
 
 import re
 from collections.abc import AsyncGenerator, AsyncIterator
-from typing import Any
 
 import orjson
 
 from postern.connections.mcp.protocol import Json
-from postern.connections.network.scrub import Scrubber
 from postern.connections.request import StreamedReply
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
@@ -20,23 +21,12 @@ class Unreadable(Exception):
     """The text completes "The server ..."."""
 
 
-def _scrubbed(value: Any, scrubber: Scrubber) -> Any:
-    if isinstance(value, str):
-        return scrubber.text(value)
-    if isinstance(value, list):
-        return [_scrubbed(item, scrubber) for item in value]
-    if isinstance(value, dict):
-        return {scrubber.text(key): _scrubbed(item, scrubber) for key, item in value.items()}
-    return value
-
-
 class Reader:
     """Reads the reply to one request, and the replies that resume it."""
 
-    def __init__(self, scrubber: Scrubber | None) -> None:
+    def __init__(self) -> None:
         self.last_event_id = ""
         self.retry_seconds = 1.0
-        self._scrubber = scrubber
         self._size = 0
 
     async def body(self, reply: StreamedReply) -> bytes:
@@ -51,9 +41,6 @@ class Reader:
             orjson.dumps(message)  # Refuses what nests too deeply to be stored or passed on.
         except (ValueError, TypeError):
             return None
-        # The bytes were scrubbed as they arrived, but an escape can spell a secret in other bytes.
-        if self._scrubber and b"\\" in data:
-            message = _scrubbed(message, self._scrubber)
         return message if isinstance(message, dict) else None
 
     async def events(self, reply: StreamedReply) -> AsyncGenerator[Json, None]:

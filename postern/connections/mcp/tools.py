@@ -19,7 +19,7 @@ from postern.runtime import events, loop
 
 __all__ = ["ServerTool", "available", "find", "list_now", "names"]
 
-# How old a listing may be, in seconds: for an agent's own list, for a call, and before a name is called unknown.
+# How old a listing may be, in seconds: for an agent's list, for a call, and to call a name unknown.
 LIST_AGE = 5
 CALL_AGE = 45
 UNKNOWN_AGE = 1
@@ -78,10 +78,10 @@ class _Shelf:
         just_failed = now - self.failed_at < FAILURE_AGE and authorization is self.attempted_with
         if self.attempt is None or (self.attempt.done() and not just_failed):
             self.began_at, self.attempted_with = now, authorization
-            self.attempt = loop.spawn(self.load(connection, authorization))
+            self.attempt = loop.spawn(self._load(connection, authorization))
         return self.attempt
 
-    async def load(
+    async def _load(
         self, connection: Connection, authorization: Authorization | None
     ) -> Listing | PosternError:
         try:
@@ -117,9 +117,9 @@ def _unwrapped(outcome: Listing | PosternError) -> Listing:
 
 
 async def list_now(connection: Connection, authorization: Authorization | None) -> Listing:
-    return _unwrapped(
-        await _shelf(connection.workspace_id, connection.identity).load(connection, authorization)
-    )
+    shelf = _shelf(connection.workspace_id, connection.identity)
+    shelf.attempt = None  # One under way may have asked before the change that an editor is looking for.
+    return _unwrapped(await asyncio.shield(shelf.begin(connection, authorization)))
 
 
 async def available(connection: Connection, authorization: Authorization | None) -> Mapping[str, ServerTool]:
@@ -160,6 +160,7 @@ async def find(connection: Connection, authorization: Authorization | None, name
     if name in listing.withheld:
         raise Denied(f"The tool {name} of '{connection.name}' {listing.withheld[name]}. Nothing was sent.")
     raise NotFound(
-        f"'{connection.name}' has no tool named '{name[:128]}'. Nothing was sent. {nearest(name, listing.usable)}",
+        f"'{connection.name}' has no tool named '{name[:128]}'. Nothing was sent. "
+        + nearest(name, listing.usable),
         code="unknown_tool",
     )

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import orjson
 
@@ -44,14 +45,13 @@ class Response:
         return {**error, "message": str(error.get("message", ""))} if error and valid else None
 
 
-def lost(connection: Connection, access: Access, what: str, **details: int) -> PosternError:
+def lost(connection: Connection, access: Access, what: str, **details: Any) -> PosternError:
     """The error for a request that the server may have received. `what` completes "The server ..."."""
     happened = f"The MCP server of '{connection.name}' {what}."
     if access == "read":
-        return ServiceFailed(f"{happened} Try again later.", code=None, **details)
+        return ServiceFailed(f"{happened} Try again later.", **details)
     return OutcomeUnknown(
         f"{happened} The call may have been carried out, and was not sent again. Check before repeating it.",
-        code=None,
         **details,
     )
 
@@ -85,14 +85,14 @@ class Transport:
             headers["content-type"] = "application/json"
             body = orjson.dumps({"jsonrpc": "2.0", **message})
         return await http.stream(
-            Request(method, origin, host, path or "/", query, headers, body, access),
+            Request(method, origin, host, path, query, headers, body, access),
             authorization=self.authorization,
             reach=self.connection.reach,
             timeout=SILENCE_SECONDS,
         )
 
     async def _response(self, reply: StreamedReply, request: Json, access: Access) -> Response:
-        reader = Reader(self.authorization.scrubber if self.authorization else None)
+        reader = Reader()
         headers = {name: reply.headers.get(name, "") for name in ("mcp-session-id", "retry-after")}
         if request["method"] == "initialize" and headers["mcp-session-id"]:
             self.headers["mcp-session-id"] = headers["mcp-session-id"]  # To answer or resume its stream.

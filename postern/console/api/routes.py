@@ -10,6 +10,7 @@ SUBJECTS = [
     "credentials",
     "stores",
     "sign_in",
+    "mcp_tools",
     "approvals",
     "calls",
     "people",

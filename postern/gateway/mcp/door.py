@@ -31,12 +31,12 @@ logger = logging.getLogger(__name__)
 
 MAX_BATCH = 32
 INSTRUCTIONS = (
-    "These tools reach your team's services through Postern, which adds the credentials and records each call. "
-    "Some calls wait for a person to approve them. A result with the code approval_pending means that the call "
-    "is stored and has not been carried out yet: tell the user, and repeat it later with exactly the same "
-    "arguments to get its outcome. That never sends it twice, but different arguments make a new call. "
-    "If a call is denied or rejected, read the reason and do not look for another way to do the same thing. "
-    "After outcome_unknown, check whether it took effect before you do anything else."
+    "These tools reach your team's services through Postern, which adds the credentials and records each "
+    "call. Some calls wait for a person to approve them. A result with the code approval_pending means that "
+    "the call is stored and has not been carried out yet: tell the user, and repeat it later with exactly "
+    "the same arguments to get its outcome. That never sends it twice, but different arguments make a new "
+    "call. If a call is denied or rejected, read the reason and do not look for another way to do the same "
+    "thing. After outcome_unknown, check whether it took effect before you do anything else."
 )
 _ABOUT = {"capabilities": {"tools": {}}, "instructions": INSTRUCTIONS}
 # What is listed depends on the agent's key, and an editor can change it at any time.

@@ -80,7 +80,7 @@ def _check_modern(version: str | None, meta: Json) -> None:
 
 
 def _check_routing(method: str, params: Json, headers: Mapping[str, str], required: bool) -> None:
-    """A proxy in front may have acted on these headers, so in either era they must not contradict the body."""
+    """A proxy may have acted on these headers, so in either era they must not contradict the body."""
     if headers.get("mcp-method", None if required else method) != method:
         raise mismatch("Mcp-Method")
     if method == "tools/call" and (required or "mcp-name" in headers):

@@ -26,7 +26,7 @@ class Toolbox:
         ]
 
     async def call(self, name: str, arguments: Json, headers: dict[str, str] | None) -> Json:
-        """`headers` are given when they must mirror the arguments. A hidden tool is left to policy to refuse."""
+        """`headers` are given when they must mirror the arguments. Policy refuses a tool that it hid."""
         connection_name, operation = (self.only, name) if self.only else names.split(name)
         connection = self.caller.agent.connections.get(connection_name)
         tool = None

@@ -1,0 +1,131 @@
+from datetime import datetime
+from typing import Any, Literal
+
+import orjson
+from ninja import Field, Query, Router, Schema
+
+from postern.calls import mcp_jobs
+from postern.connections.mcp import pins
+from postern.connections.models import McpTool, Ruling
+from postern.console import mcp_servers
+from postern.console.api.base import ApiRequest, Input, Needs, Page, Paging
+from postern.console.mcp_servers import Summary
+from postern.workspaces.models import Role
+
+router = Router(tags=["MCP servers"])
+
+
+class ToList(Input):
+    connection: dict[str, Any] = Field(description="An entry of an agent's `tools`, saved or not.")
+
+
+class VerdictIn(Input):
+    digest: str = Field(description="The tool's, as you read it.")
+    ruling: Ruling
+
+
+class Review(Input):
+    tools: dict[str, VerdictIn] = Field(description="By the tool's name. Tools left out stay as they are.")
+
+
+class ToolOut(Schema):
+    name: str
+    state: Literal["pinned", "new", "changed", "off", "unusable"]
+    access: Literal["read", "write"] = Field(description="As policy sees it.")
+    claims_read: bool = Field(description="The server's own hint, which grants nothing.")
+    ruling: Ruling | None
+    digest: str
+    definition: dict[str, Any] = Field(description="As the server offers it now.")
+    diff: str = Field(description="From the pinned definition, if that differs.")
+    problem: str = Field(description="Why it is unusable.")
+
+
+class ServerOut(Schema):
+    id: int
+    url: str
+    credential: str | None
+    state: Literal["working", "needs_review", "failing"]
+    failure: str
+    protocol_version: str
+    checked_at: datetime | None
+    agents: list[str]
+    usable_tools: int
+    waiting_tools: int
+    proposed_reads: int
+
+
+class WholeServer(ServerOut):
+    tools: list[ToolOut]
+
+
+def _brief(summary: Summary) -> dict[str, Any]:
+    server = summary.server
+    return {
+        "id": server.pk,
+        "url": server.url,
+        "credential": server.credential or None,
+        "state": summary.state,
+        "failure": server.failure,
+        "protocol_version": server.protocol_version,
+        "checked_at": server.checked_at,
+        "agents": summary.agents,
+        "usable_tools": summary.usable,
+        "waiting_tools": summary.waiting,
+        "proposed_reads": summary.proposed,
+    }
+
+
+def _tool(tool: McpTool) -> dict[str, Any]:
+    return {
+        "name": tool.name,
+        "state": tool.state,
+        "access": tool.access,
+        "claims_read": tool.claims_read,
+        "ruling": tool.ruling or None,
+        "digest": tool.digest,
+        "definition": orjson.loads(tool.definition),
+        "diff": "\n".join(mcp_servers.diff(tool)),
+        "problem": tool.problem,
+    }
+
+
+def _whole(request: ApiRequest, server_id: int) -> dict[str, Any]:
+    summary = mcp_servers.one(request.auth.workspace_id, server_id)
+    return {**_brief(summary), "tools": [_tool(tool) for tool in mcp_servers.tools(summary.server)]}
+
+
+@router.get("/mcp-servers", auth=Needs(Role.VIEWER), response=Page[ServerOut])
+def list_mcp_servers(request: ApiRequest, paging: Query[Paging]) -> dict[str, Any]:
+    """Each server that an agent or an editor has listed, once for each credential."""
+    workspace_id = request.auth.workspace_id
+    rows = paging.of(mcp_servers.servers(workspace_id))
+    return {
+        "items": [_brief(each) for each in mcp_servers.summaries(workspace_id, rows.items)],
+        "next": rows.next,
+    }
+
+
+@router.post("/mcp-servers", auth=Needs(Role.EDITOR), response=WholeServer)
+def list_tools_of_connection(request: ApiRequest, body: ToList) -> dict[str, Any]:
+    """Has a worker list a connection's tools now. A server's first listing pins them."""
+    return _whole(request, mcp_jobs.list_tools(request.auth.workspace_id, body.connection))
+
+
+@router.get("/mcp-servers/{server_id}", auth=Needs(Role.VIEWER), response=WholeServer)
+def get_mcp_server(request: ApiRequest, server_id: int) -> dict[str, Any]:
+    return _whole(request, server_id)
+
+
+@router.post("/mcp-servers/{server_id}/refresh", auth=Needs(Role.EDITOR), response=WholeServer)
+def refresh_mcp_server(request: ApiRequest, server_id: int) -> dict[str, Any]:
+    """Has a worker list the server again now."""
+    server = mcp_servers.one(request.auth.workspace_id, server_id).server
+    return _whole(request, mcp_jobs.list_tools(server.workspace_id, server.spec))
+
+
+@router.post("/mcp-servers/{server_id}/review", auth=Needs(Role.EDITOR), response=WholeServer)
+def review_mcp_tools(request: ApiRequest, server_id: int, body: Review) -> dict[str, Any]:
+    """Pins each tool as a read or a write, or turns it off. 409 if one has changed since you read it."""
+    verdicts = {name: pins.Verdict(each.digest, each.ruling) for name, each in body.tools.items()}
+    pins.review(mcp_servers.one(request.auth.workspace_id, server_id).server, verdicts, actor=request.auth)
+    return _whole(request, server_id)

@@ -1,0 +1,114 @@
+"""What the pages and the API show of MCP servers. Each function makes a fixed number of queries."""
+
+import difflib
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, F, Q, QuerySet
+
+from postern.agents.models import AgentVersion
+from postern.connections import catalog
+from postern.connections.models import McpServer, McpTool, Ruling
+from postern.errors import NotFound
+
+_LIVE = Q(tools__offered=True, tools__problem="") & ~Q(tools__ruling=Ruling.OFF)
+_PINNED = Q(tools__digest=F("tools__pinned_digest"))
+_PROPOSED = Q(tools__claims_read=True, tools__catalog_read=False, tools__ruling="")
+_STATE_ORDER = ["changed", "new", "pinned", "off", "unusable"]
+
+
+@dataclass
+class Summary:
+    server: McpServer
+    agents: list[str]  # Those whose version in force connects to it.
+    usable: int
+    waiting: int  # New or changed tools.
+    proposed: int  # Tools that claim to be reads, and are writes until an editor agrees.
+
+    @property
+    def state(self) -> str:
+        return "failing" if self.server.failure else "needs_review" if self.waiting else "working"
+
+
+def servers(workspace_id: int) -> QuerySet[McpServer]:
+    return McpServer.objects.filter(workspace_id=workspace_id).annotate(
+        usable=Count("tools", filter=_LIVE & _PINNED),
+        waiting=Count("tools", filter=_LIVE & ~_PINNED),
+        proposed=Count("tools", filter=_LIVE & _PINNED & _PROPOSED),
+    )
+
+
+def summaries(workspace_id: int, rows: Iterable[McpServer]) -> list[Summary]:
+    """`rows` come from `servers`."""
+    if not (rows := list(rows)):
+        return []
+    connectors = catalog.connectors(workspace_id)
+
+    def address(entry: dict[str, Any]) -> str:
+        """A connector's address may be a template, which its credential fills in."""
+        connector = connectors.get(entry.get("connector") or "")
+        return entry.get("url") or (connector.url if connector else "")
+
+    users = defaultdict(set)
+    for agent, entry in _connections(workspace_id):
+        users[address(entry), entry.get("credential") or ""].add(agent)
+
+    def summary(row: McpServer) -> Summary:
+        agents = users[row.url, row.credential] | users[address(row.spec), row.credential]
+        counts = vars(row)
+        return Summary(row, sorted(agents), counts["usable"], counts["waiting"], counts["proposed"])
+
+    return [summary(row) for row in rows]
+
+
+def one(workspace_id: int, server_id: int) -> Summary:
+    for summary in summaries(workspace_id, servers(workspace_id).filter(pk=server_id)):
+        return summary
+    raise NotFound("This workspace has no such MCP server.")
+
+
+def needing_a_person(workspace_id: int) -> list[Summary]:
+    """The servers in use that are failing, or that have tools to review or reads to confirm."""
+    every = summaries(workspace_id, servers(workspace_id).order_by("pk"))
+    return [each for each in every if each.agents and (each.state != "working" or each.proposed)]
+
+
+def tools(server: McpServer) -> list[McpTool]:
+    """What the server offers now, with those that wait for review first."""
+    return sorted(
+        server.tools.filter(offered=True), key=lambda tool: (_STATE_ORDER.index(tool.state), tool.name)
+    )
+
+
+def diff(tool: McpTool) -> list[str]:
+    """The lines of a unified diff from the pinned definition to the offered one."""
+    if tool.problem or not tool.pinned_digest or tool.digest == tool.pinned_digest:
+        return []
+    before, after = (readable(text).splitlines() for text in (tool.pinned_definition, tool.definition))
+    return list(difflib.unified_diff(before, after, lineterm=""))[2:]
+
+
+def readable(definition: str) -> str:
+    """Characters that a model would read but a reviewer could not see are spelled out."""
+    text = json.dumps(json.loads(definition), indent=2, ensure_ascii=False, sort_keys=True)
+    return visible(text)
+
+
+def visible(text: str) -> str:
+    def is_plain(character: str) -> bool:
+        selector = "\ufe00" <= character <= "\ufe0e" or character >= "\U000e0000"
+        return character == "\n" or (character.isprintable() and not selector)
+
+    return "".join(each if is_plain(each) else f"<U+{ord(each):04X}>" for each in text)
+
+
+def _connections(workspace_id: int) -> list[tuple[str, dict[str, Any]]]:
+    """Each agent's name with each entry of its `tools`."""
+    versions = AgentVersion.objects.filter(
+        agent__workspace_id=workspace_id, agent__deleted_at=None, number=F("agent__latest")
+    )
+    specs = versions.values_list("agent__name", "spec")
+    return [(name, entry) for name, spec in specs for entry in spec.get("tools", [])]
