@@ -22,10 +22,12 @@ class Entry:
 WORK = [
     Entry("Overview", "overview", "layout-dashboard"),
     Entry("MCP servers", "mcp_servers", "server"),
+    Entry("Credentials", "credentials", "key"),
 ]
 SETTINGS = [
     Entry("People", "people", "users"),
     Entry("API tokens", "tokens", "code"),
+    Entry("Stores", "stores", "database", role=Role.ADMIN),
     Entry("Changes", "changes", "history"),
 ]
 

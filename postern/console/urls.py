@@ -6,6 +6,8 @@ from postern.console.api.routes import api
 IN_A_WORKSPACE = [
     "overview",
     "mcp_tools",
+    "credentials",
+    "stores",
     "people",
     "tokens",
     "changes",

@@ -173,9 +173,9 @@ def _record_creation(credential: Credential, actor: Membership) -> None:
 
 def _merge(credential: Credential, given: contents.Values) -> tuple[dict[str, Any], bool]:
     """The new columns, and whether any old secret is still among the values."""
-    kept_secrets = any(key not in given for key in credential.secret_keys)
+    kept_secrets = contents.keeps_secrets(credential, given)
     if not kept_secrets and not credential.store_id:
-        return contents.columns(credential, {**credential.public_values, **given}), False
+        return contents.changed(credential, {}, given), False
     sealed = sealing.seal_json(given, f"{credential.sealing_context}:changes")
     args = {"id": credential.pk, "given": base64.b64encode(sealed).decode(), "keeps_secrets": kept_secrets}
     columns = jobs.ask("credentials.merge", args)

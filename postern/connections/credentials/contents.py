@@ -39,28 +39,64 @@ class Held:
         return {key: value for key, value in merged.items() if value is not None}
 
 
+def connector_of(credential: Credential) -> catalog.Connector | None:
+    return catalog.get(credential.connector, credential.workspace_id) if credential.connector else None
+
+
+def connector_origins(credential: Credential) -> set[str]:
+    connector = connector_of(credential)
+    return set(connector.origins(credential.public_values)) if connector else set()
+
+
 def clean(credential: Credential, given: Mapping[str, str]) -> Values:
     """Pasted values, trimmed and held to the connector's fields. An empty one counts as not given."""
     values = {key: value for key, value in pasted.values(given).items() if value}
-    if credential.connector:
-        return catalog.get(credential.connector, credential.workspace_id).clean_values(values)
     if not values:
         raise Invalid("Give at least one value that is not empty. Nothing was saved.", field="values")
-    return values
+    connector = connector_of(credential)
+    return connector.clean_values(values) if connector else values
 
 
 def describe(credential: Credential, values: Mapping[str, str]) -> dict[str, Any]:
     """The columns that say, in the clear, what these values are."""
-    connector = catalog.get(credential.connector, credential.workspace_id) if credential.connector else None
+    connector = connector_of(credential)
     return {"keys": sorted(values), "public_values": connector.public_values(values) if connector else {}}
 
 
-def connector_origins(credential: Credential) -> set[str]:
-    if not credential.connector:
-        return set()
-    return set(catalog.get(credential.connector, credential.workspace_id).origins(credential.public_values))
+def keeps_secrets(credential: Credential, given: Mapping[str, str]) -> bool:
+    """Whether any of its secrets outlives this change."""
+    joined = _joined(credential)
+    return any(
+        key not in given and joined.get(key, (key,))[-1] not in given for key in credential.secret_keys
+    )
 
 
-def columns(credential: Credential, given: Mapping[str, str]) -> dict[str, Any]:
-    values = clean(credential, given)
-    return {**describe(credential, values), "sealed": Held(dict(values)).seal(credential)}
+def changed(credential: Credential, secrets: Mapping[str, str], given: Mapping[str, str]) -> dict[str, Any]:
+    """Its columns once `given` is laid over its public values and these of its secrets."""
+    old = {key: value for key, value in credential.public_values.items() if key in credential.keys}
+    old = {**secrets, **old}
+    connector = connector_of(credential)
+    for key, (_, second) in _joined(credential).items():
+        if ":" in old.get(key, ""):  # Taken apart, so that either part can be changed alone.
+            part = old.pop(key).partition(":")[2]
+            old |= {} if key in given else {second: part}
+    for key, field in connector.fields.items() if connector else ():
+        if field.taken_from in given:
+            old.pop(key, None)
+    values = clean(credential, {**old, **given})
+    columns = {**describe(credential, values), "sealed": Held(dict(values)).seal(credential)}
+    if secrets and has_own_connector(credential):
+        columns["public_values"] = {
+            key: given.get(key, value) for key, value in credential.public_values.items()
+        }
+    return columns
+
+
+def has_own_connector(credential: Credential) -> bool:
+    """An editor can rewrite such a connector, so it must not decide that a stored secret is public."""
+    return bool(credential.connector) and credential.connector not in catalog.connectors()
+
+
+def _joined(credential: Credential) -> Mapping[str, tuple[str, str]]:
+    connector = connector_of(credential)
+    return connector.file.joined if connector else {}

@@ -36,8 +36,8 @@ async def _inspect(args: dict[str, Any]) -> dict[str, Any]:
 async def _describe(args: dict[str, Any]) -> dict[str, Any]:
     credential = await loop.blocking(rows.read, args["id"])
     values = (await opened.fresh(credential.pk)).values
-    if not values:
-        return {"public_values": credential.public_values}
+    if not values or await loop.blocking(contents.has_own_connector, credential):
+        return {"keys": sorted(values), "public_values": credential.public_values}
     return await loop.blocking(contents.describe, credential, values)
 
 
@@ -48,11 +48,8 @@ async def _merge(args: dict[str, Any]) -> dict[str, Any]:
     context = f"{credential.sealing_context}:changes"
     given = await loop.blocking(sealing.unseal_json, base64.b64decode(args["given"]), context)
     stored = await _own_values_in_store(credential)
-    kept = credential.public_values
-    if args["keeps_secrets"]:
-        old = (await loop.blocking(Held.unseal, credential)).over(stored)
-        kept = kept | {key: value for key, value in old.items() if key not in kept}
-    columns = await loop.blocking(contents.columns, credential, kept | given)
+    old = (await loop.blocking(Held.unseal, credential)).over(stored) if args["keeps_secrets"] else {}
+    columns = await loop.blocking(contents.changed, credential, old, given)
     return {**columns, "sealed": base64.b64encode(columns["sealed"]).decode()}
 
 

@@ -64,17 +64,17 @@ def write_file(keys: Iterable[X25519PrivateKey]) -> None:
 
 @contextmanager
 def file_lock() -> Iterator[None]:
-    """Keeps two commands from changing the file at once. It locks the folder, since the file is replaced."""
-    read_file()
-    folder = os.open(file().resolve().parent, os.O_RDONLY)
+    """Keeps two commands from changing the file at once."""
     try:
+        lock = Path(f"{file()}.lock").open("a")  # noqa: SIM115
+    except OSError as error:
+        raise Unavailable(f"The folder of {file()} cannot be written ({error.strerror}).") from None
+    with lock:
         try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Conflict("Another `postern rotate-key` is running. Nothing was changed.") from None
         yield
-    finally:
-        os.close(folder)
 
 
 def publish(key: X25519PrivateKey, state: SealingKey.State) -> None:

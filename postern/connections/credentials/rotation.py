@@ -19,8 +19,8 @@ SETTLE_SECONDS = 1.0  # For a write that read the old public key just before the
 
 
 def rotate(say: Say, wait: float) -> None:
+    keys.check()
     with keys.file_lock():
-        keys.check()
         if SealingKey.objects.count() == 1:
             key = X25519PrivateKey.generate()
             keys.write_file([*keys.read_file().values(), key])

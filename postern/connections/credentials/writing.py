@@ -1,4 +1,4 @@
-"""Moves values from a credential's row into its store. They stay sealed in the row until the store has them."""
+"""Moves values from a credential's row into its store. They stay sealed in the row until it has them."""
 
 import asyncio
 from contextlib import suppress

@@ -2,7 +2,7 @@
 
 import socket
 import ssl
-from typing import Any, TypeVar
+from typing import Any
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -11,8 +11,6 @@ from urllib3.connectionpool import HTTPConnectionPool, HTTPSConnectionPool
 
 from postern.connections.network import addresses
 from postern.connections.stores.backend import TIMEOUT, Problem
-
-S = TypeVar("S", bound=requests.Session)
 
 
 class _Connection(HTTPConnection):
@@ -45,23 +43,27 @@ class _SecurePool(HTTPSConnectionPool):
 
 
 class _Adapter(HTTPAdapter):
-    def send(self, request: requests.PreparedRequest, *_: Any, **options: Any) -> requests.Response:
+    def init_poolmanager(self, *args: Any, **options: Any) -> None:
+        # The system's authorities, or those in SSL_CERT_FILE. `requests` adds the public ones.
+        super().init_poolmanager(*args, ssl_context=ssl.create_default_context(), **options)
         self.poolmanager.pool_classes_by_scheme = {"http": _Pool, "https": _SecurePool}
+
+    def send(self, request: requests.PreparedRequest, *_: Any, **options: Any) -> requests.Response:
         # Proxies, client certificates and time limits that a library found in the environment are dropped.
-        authorities = ssl.get_default_verify_paths().cafile or True  # Honours SSL_CERT_FILE.
-        response = super().send(request, options.get("stream", False), TIMEOUT, authorities)
+        response = super().send(request, options.get("stream", False), TIMEOUT)
         if response.is_redirect:
             response.close()
             raise Problem("it answered with a redirect, which would take the login elsewhere")
         return response
 
 
-def guarded(session: S) -> S:
+def guard(session: requests.Session) -> requests.Session:
     session.trust_env = False
-    for scheme in ("http://", "https://"):
-        session.mount(scheme, _Adapter())
+    adapter = _Adapter()
+    session.mount("http://", adapter)
+    session.mount("https://", adapter)
     return session
 
 
 def session() -> requests.Session:
-    return guarded(requests.Session())
+    return guard(requests.Session())

@@ -7,7 +7,6 @@ from typing import Any
 import google.auth
 from google.api_core.exceptions import GoogleAPICallError, NotFound
 from google.auth.exceptions import DefaultCredentialsError, RefreshError
-from google.auth.transport.requests import AuthorizedSession, Request
 from google.cloud.secretmanager import SecretManagerServiceClient
 from google.cloud.secretmanager_v1.services.secret_manager_service.transports import (
     SecretManagerServiceRestTransport,
@@ -26,10 +25,11 @@ class Backend:
         identity = _service_account(login["service_account"]) if login else google.auth.default(_SCOPES)[0]
         host = settings.get("url", "secretmanager.googleapis.com")
         transport = SecretManagerServiceRestTransport(host=host, credentials=identity)
-        # A key file names its own token address, so that is guarded too. The worker's identity is not:
-        # it comes from the metadata address.
-        for_tokens = Request(dialing.session()) if login else None
-        transport._session = dialing.guarded(AuthorizedSession(identity, auth_request=for_tokens))
+        # The transport takes no session, so its own is guarded in place.
+        dialing.guard(transport._session)
+        # A key file names its own token address. The worker's identity comes from the metadata address.
+        if login:
+            dialing.guard(transport._session._auth_request_session)
         self._client = SecretManagerServiceClient(transport=transport)
 
     def read(self, path: str, *, with_mark: bool) -> Secret | None:

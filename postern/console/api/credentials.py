@@ -136,4 +136,5 @@ def reload_credential(request: ApiRequest, name: str) -> Credential:
 @router.post("/credentials/{name}/test", auth=editor, response=TrialOut)
 def test_credential(request: ApiRequest, name: str, body: Trial = Trial()) -> check.Finding:  # noqa: B008
     """Makes the connector's check call on a worker."""
-    return check.ask(credential_use.named(name, request.auth), **body.model_dump(exclude_none=True))
+    credential = credential_use.named(name, request.auth)
+    return check.ask(credential, **body.model_dump(exclude_none=True), actor=request.auth)

@@ -53,7 +53,7 @@ def list_stores(request: ApiRequest, paging: Query[Paging]) -> Rows[Store]:
 
 @router.post("/stores", auth=admin, response={201: StoreOut})
 def create_store(request: ApiRequest, body: NewStore) -> Store:
-    """A worker tries the login first. With none, the worker's own identity is used, which takes an operator."""
+    """A worker tries the login first. With none it uses its own identity, which takes an operator."""
     return actions.create(**body.model_dump(), actor=request.auth)
 
 
@@ -73,8 +73,8 @@ def replace_login(request: ApiRequest, name: str, body: NewLogin) -> None:
     actions.replace_login(actions.named(name, request.auth), body.login, actor=request.auth)
 
 
-@router.post("/stores/{name}/test", auth=admin, response={204: None})
-def test_store(request: ApiRequest, name: str) -> None:
+@router.post("/stores/{name}/check", auth=admin, response={204: None})
+def check_store(request: ApiRequest, name: str) -> None:
     """503, with the reason, if a worker cannot read from it."""
     actions.check(actions.named(name, request.auth))
 
