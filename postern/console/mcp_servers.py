@@ -14,7 +14,7 @@ from postern.connections import catalog
 from postern.connections.models import McpServer, McpTool, Ruling
 from postern.errors import NotFound
 
-_LIVE = Q(tools__offered=True, tools__problem="") & ~Q(tools__ruling=Ruling.OFF)
+_LIVE = Q(tools__offered=True, tools__problem="") & Q(tools__ruling__in=["", Ruling.READ, Ruling.WRITE])
 _PINNED = Q(tools__digest=F("tools__pinned_digest"))
 _PROPOSED = Q(tools__claims_read=True, tools__catalog_read=False, tools__ruling="")
 _STATE_ORDER = ["changed", "new", "pinned", "off", "unusable"]
@@ -36,7 +36,7 @@ class Summary:
 def servers(workspace_id: int) -> QuerySet[McpServer]:
     return McpServer.objects.filter(workspace_id=workspace_id).annotate(
         usable=Count("tools", filter=_LIVE & _PINNED),
-        waiting=Count("tools", filter=_LIVE & ~_PINNED),
+        live=Count("tools", filter=_LIVE),
         proposed=Count("tools", filter=_LIVE & _PINNED & _PROPOSED),
     )
 
@@ -58,8 +58,8 @@ def summaries(workspace_id: int, rows: Iterable[McpServer]) -> list[Summary]:
 
     def summary(row: McpServer) -> Summary:
         agents = users[row.url, row.credential] | users[address(row.spec), row.credential]
-        counts = vars(row)
-        return Summary(row, sorted(agents), counts["usable"], counts["waiting"], counts["proposed"])
+        live, usable, proposed = (getattr(row, count) for count in ("live", "usable", "proposed"))
+        return Summary(row, sorted(agents), usable, live - usable, proposed)
 
     return [summary(row) for row in rows]
 

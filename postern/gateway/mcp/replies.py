@@ -9,7 +9,7 @@ from postern.connections.mcp.protocol import Json
 from postern.gateway.exchange import Exchange
 from postern.runtime import loop
 
-KEEP_ALIVE_SECONDS = 15
+KEEP_ALIVE_SECONDS = 4  # httpx gives up after five seconds of silence by default.
 _UNBUFFERED = [("cache-control", "no-store"), ("x-accel-buffering", "no")]
 
 
