@@ -228,6 +228,37 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="WorkspaceConnector",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=32)),
+                ("definition", models.TextField()),
+                ("updated_at", models.DateTimeField(auto_now=True)),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="connectors",
+                        to="workspaces.workspace",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddConstraint(
             model_name="mcpserver",
             constraint=models.UniqueConstraint(fields=("workspace", "url", "credential"), name="mcp_server"),
@@ -257,5 +288,9 @@ class Migration(migrations.Migration):
                 fields=("workspace", "location"),
                 name="credential_location",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="workspaceconnector",
+            constraint=models.UniqueConstraint(fields=("workspace", "name"), name="connector_name"),
         ),
     ]
