@@ -33,7 +33,7 @@ class Route:
         """`value` stands for every parameter. By default it names nothing."""
 
         def fill(match):
-            return slug if match[2] == "slug" else MISSING_UUID if match[1] == "uuid" else str(value)
+            return slug if match[2] == "slug" else MISSING_UUID if "uuid" in match[0] else str(value)
 
         return "/" + PARAMETER.sub(fill, self.pattern)
 

@@ -60,7 +60,7 @@ def test_every_route_declares_who_may_use_it():
 def test_no_route_asks_for_less_than_its_kind_of_change_needs():
     def enough(route):
         if route.need is Audience.ANYONE:
-            return route.pattern in OPEN_TO_ANYONE or route.pattern.startswith("api/v1/oauth/")
+            return route.pattern in OPEN_TO_ANYONE or re.match("(api/v1/)?oauth/", route.pattern)
         if route.method == "GET" or not isinstance(route.need, Role):
             return True
         if re.search(ADMINS_ALONE, route.pattern):
@@ -76,7 +76,8 @@ def test_a_role_passes_exactly_the_routes_at_or_below_it(team, role):
         response = team.people[role].ask(route, route.path(team.workspace.slug))
         if Role.values.index(role) < Role.values.index(route.need):
             return response.status_code == 403 and f"needs the {route.need} role" in response.text
-        return response.status_code not in (401, 403, 500) and "no such workspace" not in response.text
+        turned_away = re.search("no such workspace|nothing at this address", response.text)
+        return response.status_code not in (401, 403, 500) and not turned_away
 
     assert not wrong(workspace_routes(), as_declared)
 

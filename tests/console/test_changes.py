@@ -12,6 +12,7 @@ from tests.rig.people import member
 # Routes that take a POST and record nothing themselves, and why.
 EXEMPT = {
     r"^sign-(in|out)$": "They belong to no workspace.",
+    r"/agent-drafts/": "A draft is not stored.",
     r"/(check|replay|explain|preview)$": "They change nothing that a person chose.",
     r"/mcp-servers(/[^/]+/refresh)?$": "They only list a server's tools, as any agent does.",
 }
