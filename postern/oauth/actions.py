@@ -137,9 +137,8 @@ def _fault_in(answer: Mapping[str, str], issuer_hash: str, sign_in: SignIn) -> P
 def _client(target: Target, name: str, actor: Membership) -> Credential | None:
     """None asks for a client to be registered."""
     again, provider = target.credential, target.provider
-    if name:
-        client = targets.named(name, actor.workspace_id, field="client")
-    elif not again or not (client := target.usual_client):
+    client = targets.named(name, actor.workspace_id, field="client") if name else target.usual_client
+    if client is None:
         if provider.registration_url:
             return None
         raise Invalid(f"Choose a client: a credential with {provider.name}'s client ID.", field="client")

@@ -136,6 +136,7 @@ async def _request(
 
     secret = client.get("client_secret", "")
     scrubber = Scrubber(filter(None, [secret, *(parameters.get(name) for name in _SECRET_PARAMETERS)]))
+    fields: dict[str, Any] = {**parameters, "resource": provider.resource}
     replies: list[Issued] = []
 
     def read(response: httpx2.Response) -> httpx2.Response:
@@ -158,7 +159,7 @@ async def _request(
     session.register_compliance_hook("access_token_response", read)
     try:
         async with asyncio.timeout(TIMEOUT):
-            await session.fetch_token(provider.token_url, resource=provider.resource, **parameters)
+            await session.fetch_token(provider.token_url, **fields)
     except (httpx2.HTTPError, TimeoutError) as error:
         reason = scrubber.text(str(error)).rstrip(".") or "no answer in time"
         raise ServiceFailed(f"{provider.name} could not be reached for a token: {reason}.") from None
@@ -190,12 +191,13 @@ def _raise_any_failure(
     said = reply if isinstance(reply, dict) else {}
     error, description = said.get("error"), said.get("error_description") or said.get("message") or ""
     if isinstance(error, dict):  # Facebook's shape, and TikTok's, which has one beside a success too.
-        code = error.get("type") or error.get("code")
-        error, description = None if code == "ok" else code, error.get("message") or ""
+        code, description = error.get("type") or error.get("code"), error.get("message") or ""
+        error = None if code == "ok" else code
     if status < 300 and not error:
         return
     error = scrubber.text(str(error or f"HTTP {status}"))
-    if status >= 500 or status in (408, 429) or error in _OUTAGES:
+    from_a_proxy = not said and status not in (400, 401)
+    if status >= 500 or status in (408, 429) or error in _OUTAGES or from_a_proxy:
         raise ServiceFailed(f"{provider.name} is not answering properly ({printable(error, 64)}). Try again.")
     text = str(said).lower()
     revoked |= error == "invalid_grant" or any(sign.lower() in text for sign in provider.revoked_signs)

@@ -17,7 +17,7 @@ from postern import jsontext
 from postern.connections.credentials import opened, saving, sealing
 from postern.connections.credentials.opened import Opened
 from postern.connections.models import Credential, Health
-from postern.errors import Conflict, NotFound, PosternError, ServiceFailed, Unavailable
+from postern.errors import Conflict, Denied, NotFound, PosternError, ServiceFailed, Unavailable
 from postern.oauth import endpoint, providers, turns
 from postern.oauth.endpoint import Issued, Refused
 from postern.oauth.models import Refresh
@@ -95,7 +95,7 @@ async def access_token(credential: Opened, source: Source) -> AccessToken:
         raise _explain(outcome, credential, source)
     if isinstance(outcome, PosternError):
         # Each call gets an error of its own, to which it adds its id.
-        kind = Unavailable if isinstance(outcome, Unavailable) else ServiceFailed
+        kind = next((kind for kind in (Denied, Unavailable) if isinstance(outcome, kind)), ServiceFailed)
         raise kind(outcome.message, code=outcome.code)
     if isinstance(outcome, Exception):
         raise outcome

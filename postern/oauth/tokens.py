@@ -89,7 +89,8 @@ async def _make(connection: Connection, credential: Opened) -> Authorization | N
         access_token=token.value,
     )
     signs = tuple(sign.encode() for sign in source.provider.revoked_signs)
-    return _WithToken(*(getattr(made, part.name) for part in fields(made)), token=token, revoked_signs=signs)
+    parts = {part.name: getattr(made, part.name) for part in fields(made)}
+    return _WithToken(token=token, revoked_signs=signs, **parts)
 
 
 def _for_services(values: Mapping[str, str]) -> dict[str, str]:

@@ -38,7 +38,7 @@ def connect(request: HttpRequest, actor: Membership) -> HttpResponse:
         if data.get("connector") or data.get("credential"):
             raise
         problems.is_valid()
-        field = error.details.get("field")
+        field = error.details.get("field", "")
         problems.errors.pop(field, None)
         problems.add_error(field if field in problems.fields else None, error.message)
         return _ask_for_provider(request, data, problems)
