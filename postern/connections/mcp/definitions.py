@@ -70,7 +70,10 @@ class ServerTool:
     def validate(self, arguments: Json) -> None:
         if self._validator is None or self._validator.is_valid(arguments):
             return
-        error = next(iter(self._validator.iter_errors(arguments)))
+        # Models fill optional arguments with null, and whether that is an error is the server's to say.
+        given = {name: value for name, value in arguments.items() if value is not None}
+        if (error := next(self._validator.iter_errors(given), None)) is None:
+            return
         field = ".".join(map(str, error.instance_path))
         message = (
             error.message if len(error.message) < 400 else f"{error.message[:99]}…{error.message[-200:]}"

@@ -26,8 +26,11 @@ def wrap(text: str) -> str:
 
 def unwrap(header: str | None) -> str | None:
     """The text in a header, or None if the header is missing or malformed."""
-    if header is None or not (wrapped := _WRAPPED.fullmatch(header)):
-        return header if header is not None and header.isascii() else None
+    if header is None or not header.isascii():
+        return None
+    header = header.strip(" \t")
+    if not (wrapped := _WRAPPED.fullmatch(header)):
+        return header
     try:
         return base64.b64decode(wrapped[1], validate=True).decode()
     except ValueError:

@@ -11,6 +11,7 @@ Json = dict[str, Any]
 # A legacy revision opens with `initialize`. In the modern one, each request stands alone.
 LEGACY_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 MODERN_VERSION = "2026-07-28"
+VERSIONS = (MODERN_VERSION, *LEGACY_VERSIONS)
 
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"

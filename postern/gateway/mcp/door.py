@@ -15,9 +15,9 @@ from postern.connections.mcp.protocol import (
     INVALID_REQUEST,
     LEGACY_VERSIONS,
     METHOD_NOT_FOUND,
-    MODERN_VERSION,
     PARSE_ERROR,
     SERVER_INFO_KEY,
+    VERSIONS,
     Json,
 )
 from postern.errors import Invalid
@@ -136,9 +136,8 @@ async def _describe(exchange: Exchange, toolbox: Toolbox, message: Message) -> J
             tools = search.DEFINITIONS if searching else await toolbox.definitions()
             return {"tools": tools, **(_CACHING if modern else {})}
         case "server/discover", True:
-            versions = [MODERN_VERSION]
             return {
-                "supportedVersions": versions,
+                "supportedVersions": VERSIONS,
                 **_ABOUT,
                 **_CACHING,
                 "_meta": {SERVER_INFO_KEY: IMPLEMENTATION},

@@ -14,6 +14,7 @@ from postern.connections.mcp.protocol import (
     MODERN_VERSION,
     UNSUPPORTED_VERSION,
     VERSION_KEY,
+    VERSIONS,
     Json,
 )
 
@@ -94,5 +95,5 @@ def mismatch(header: str) -> RpcError:
 
 
 def _unsupported(version: str | None) -> RpcError:
-    data = {"supported": [MODERN_VERSION, *LEGACY_VERSIONS], "requested": version}
+    data = {"supported": VERSIONS, "requested": version}
     return RpcError(400, UNSUPPORTED_VERSION, "This server does not speak that revision of MCP.", data)

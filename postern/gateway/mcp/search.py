@@ -57,9 +57,9 @@ async def call(toolbox: Toolbox, name: str, arguments: Json) -> Json:
     except PosternError as error:
         return results.of_error(error, structured=True)
     if name == "call_tool":
-        return await toolbox.call(arguments["name"], arguments.get("arguments", {}), None)
+        return await toolbox.call(arguments["name"], arguments.get("arguments") or {}, None)
     tools = await toolbox.definitions()
-    found = _ranked(tools, _words(arguments["query"]))[: int(arguments.get("limit", DEFAULT_LIMIT))]
+    found = _ranked(tools, _words(arguments["query"]))[: int(arguments.get("limit") or DEFAULT_LIMIT)]
     answer: Json = {"tools": found} if found else {"tools": [], "all_names": [tool["name"] for tool in tools]}
     return {"content": [results.text(answer)], "structuredContent": answer, "isError": False}
 
