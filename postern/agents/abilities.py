@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from postern.agents import drafts, operations
 from postern.agents.live import LiveAgent
@@ -30,8 +29,7 @@ def of(agent: LiveAgent) -> list[Ability]:
     return _list(agent.spec, agent.connections.values())
 
 
-def of_draft(spec: dict[str, Any], workspace_id: int) -> list[Ability]:
-    draft = drafts.prepare(spec, workspace_id)
+def of_draft(draft: drafts.Draft) -> list[Ability]:
     return _list(draft.spec, draft.connections.values())
 
 

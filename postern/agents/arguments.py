@@ -75,8 +75,8 @@ def _convert(kind: str, value: Any) -> Any:
     if kind == "numbers":
         whole = type(value) is int or (type(value) is float and value.is_integer())
         return int(value) if whole and int(value) in _LONG else None
-    items = frozenset(map(_text, value if isinstance(value, list) else [value]))
-    return None if None in items else tuple(sorted(items))  # type: ignore[type-var]
+    items = set(map(_text, value if isinstance(value, list) else [value]))
+    return None if None in items else tuple(sorted(items, key=str))
 
 
 def _text(value: Any) -> str | None:

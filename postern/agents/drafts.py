@@ -26,6 +26,9 @@ class Draft:
 
     def bind(self, actor: Membership) -> None:
         """Binds each credential to where this specification sends it. Call it in a transaction."""
+        # Locked in one order, or two saves that name the same credentials could deadlock.
+        named = Credential.objects.filter(pk__in=[each.pk for each in self.credentials.values()])
+        list(named.select_for_update().order_by("pk").values_list("pk"))
         fields = {f"tools[{index}]": each for index, each in enumerate(self.connections.values())}
         for field, connection in (fields | ({"model": self.model} if self.model else {})).items():
             if connection.credential:

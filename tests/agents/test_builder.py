@@ -8,6 +8,8 @@ from postern.agents.policy import Policy
 from postern.connections.request import Request
 from postern.errors import Invalid
 from tests.rig.clients import expect
+from tests.rig.markers import secret
+from tests.rig.mcp_servers import ScriptedServer, tool
 
 ONLY_SUPPORT = {
     "kind": "narrow",
@@ -18,7 +20,7 @@ ONLY_SUPPORT = {
 
 
 @pytest.fixture
-def slack(workspace, service, secret):
+def slack(workspace, service):
     workspace.credential("bot", {"token": secret()})
     service.reply("POST", "/chat.postMessage", json={"ok": True, "ts": "1.2"})
     service.reply("GET", "/conversations.list", json={"ok": True})
@@ -215,3 +217,39 @@ def test_allow_this_permits_the_denied_call_and_no_other(workspace, slack):
     agent = workspace.agent({"tools": [slack], "policy": {"tools": forbid}})
     refused = allow(agent.call("slack.post_message", channel="C1", text="a"))
     assert (refused.status_code, "'never' forbids it" in refused.text) == (409, True)
+
+
+def test_an_mcp_servers_pinned_tools_are_listed_and_narrowed(workspace, service):
+    ScriptedServer(service, tool("refund"), tool("look"))
+    spec = {"tools": [{"name": "shop", "kind": "mcp", "url": f"{service.url}/mcp", "access": "approval"}]}
+    assert drafted(workspace, "abilities", spec)["items"] == []
+    expect(workspace.agent(spec).http.get("/tools"))
+
+    ceiling = {"argument": "amount", "at_most": 50}
+    choice = {"kind": "narrow", "connection": "shop", "operation": "refund", "rest": "wait"}
+    spec = drafted(workspace, "rules/put", spec, choice=choice | {"conditions": [ceiling]})["spec"]
+    able = drafted(workspace, "abilities", spec)["items"]
+    assert [(each["operation"], each["outcome"]) for each in able] == [
+        ("look", "waits"),
+        ("refund", "depends"),
+    ]
+    agent = workspace.agent(spec)
+    assert [agent.call("shop.refund", amount=amount).status_code for amount in (50, 51, 0.5)] == [
+        200,
+        428,
+        403,
+    ]
+
+    denied = workspace.agent({"tools": [spec["tools"][0] | {"access": "read"}]})
+    arguments = {"amount": 5, "tags": ["a"], "none": [], "to": {"id": True}, "note": None}
+    call_id = denied.call("shop.refund", **arguments).json()["error"]["call_id"]
+    draft = expect(workspace.api.get(f"/calls/{call_id}/allowing-draft"))
+    assert draft["unpinned"] == ["note"]
+    allowed = workspace.agent(draft["spec"])
+    changes = ({}, {"tags": ["a", "b"]}, {"none": ["a"]}, {"to": {"id": False}})
+    assert [allowed.call("shop.refund", **arguments | each).status_code for each in changes] == [
+        200,
+        403,
+        403,
+        403,
+    ]

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from postern.agents import case, policy, presets
 from postern.agents.cedar import engine, rules, source, vetting
 from postern.agents.policy import Policy
+from postern.connections.connection import Connection
 from postern.connections.request import Request
+from postern.connections.spec import ConnectionSpec
 
 SCOPE = '(principal, action == Action::"http", resource in Server::"shop")'
 EVERYTHING = f'@id("all") permit {SCOPE};'
@@ -276,3 +278,28 @@ def test_short_cuts_agree_with_cedar_on_the_whole_policy(chosen):
             expected = "deny" if not matched or matched[0].forbids else expected
             assert decider.decide_http("shop", sent, operation, arguments).effect == expected
             assert strictest >= order.index(expected)
+
+
+BY_CHANNEL = tagged("args", "channel", ' == "a"')
+
+
+@pytest.mark.parametrize(
+    "text, operation, raw_writes",
+    [
+        ("", "deny", "deny"),
+        (EVERYTHING, "allow", "allow"),
+        (rule("forbid", BY_CHANNEL), "deny", "deny"),
+        (rule("permit", BY_CHANNEL), "depends", "deny"),
+        (EVERYTHING + rule("permit", BY_CHANNEL), "allow", "allow"),
+        (EVERYTHING + rule("forbid", BY_CHANNEL), "depends", "deny"),
+        (EVERYTHING + rule("@approval permit", BY_CHANNEL), "depends", "approval"),
+        (rule("permit", 'resource.method == "POST"'), "allow", "depends"),
+        (rule("permit", 'resource.host == "other.example"'), "deny", "deny"),
+        (rule("permit", 'resource.path like "/api/*"'), "depends", "depends"),
+    ],
+)
+def test_the_outlook_before_a_call(text, operation, raw_writes):
+    spec = ConnectionSpec(name="shop", connector="slack")
+    connection = Connection.build(spec, workspace_id=0, public_values={})
+    outlooks = [Policy(text).outlook(connection, name, "write").effect for name in ("post_message", None)]
+    assert outlooks == [operation, raw_writes]

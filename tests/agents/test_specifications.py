@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from postern.agents.spec import AgentSpec
 from postern.errors import Invalid
 from tests.rig.clients import expect
+from tests.rig.markers import secret
 from tests.rig.programs import eventually
 
 URL = "https://shop.example.com/api"
@@ -29,7 +30,7 @@ def refusal(response, status=422):
     return response.json()["error"]
 
 
-def test_a_bad_field_is_named_and_nothing_is_saved(workspace, secret):
+def test_a_bad_field_is_named_and_nothing_is_saved(workspace):
     pasted = secret()
     workspace.credential("key", {"token": secret()})
     bound = SHOP | {"credential": "key"}
@@ -102,7 +103,7 @@ def test_any_specification_is_refused_by_field_or_survives_being_stored(given_sp
         assert AgentSpec.parse(json.loads(json.dumps(spec.as_json()))) == spec
 
 
-def test_a_slip_in_a_policy_is_refused_at_its_line(workspace, secret):
+def test_a_slip_in_a_policy_is_refused_at_its_line(workspace):
     workspace.credential("key", {"token": secret()})
     tools = [SHOP | {"access": "read"}, SLACK, {"name": "files", "kind": "mcp", "url": URL}]
     stored = check(workspace, {"tools": tools})["policy"]["tools"] + f'@id("a") permit {SCOPE};\n'
@@ -209,7 +210,7 @@ def test_keys_pauses_and_deletion_reach_the_gateway(each_installation, service):
     assert status(second) == 401
 
 
-def test_templates_hold_what_saving_writes(workspace, secret):
+def test_templates_hold_what_saving_writes(workspace):
     workspace.credential("key", {"token": secret()})
     slack = next(
         each for each in expect(workspace.api.get("/agent-templates"))["connectors"] if each["id"] == "slack"
@@ -220,7 +221,7 @@ def test_templates_hold_what_saving_writes(workspace, secret):
         assert check(workspace, {"tools": [SLACK | {"access": level}]})["policy"]["tools"] == text
 
 
-def test_the_manuals_examples_work(workspace, secret):
+def test_the_manuals_examples_work(workspace):
     manual = (Path(__file__).parents[2] / "docs/agents.md").read_text()
     spec = json.loads(re.search("```json\n(.*?)```", manual, re.DOTALL)[1])
     spec["policy"]["tools"] = "\n".join(re.findall("```cedar\n(.*?)```", manual, re.DOTALL))

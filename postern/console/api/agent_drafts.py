@@ -2,7 +2,7 @@ from typing import Any
 
 from ninja import Field, Router, Schema
 
-from postern.agents import abilities, actions, allowing, builder, diff
+from postern.agents import abilities, actions, allowing, builder, diff, drafts
 from postern.agents.choices import Choice
 from postern.agents.spec import AgentSpec
 from postern.calls import history
@@ -79,7 +79,8 @@ def keep_edits(request: ApiRequest, body: Edited) -> dict[str, Any]:
 
 @router.post("/agent-drafts/abilities", auth=Needs(Role.EDITOR), response=Page[AbilityOut])
 def list_abilities_of_a_draft(request: ApiRequest, body: Draft) -> dict[str, Any]:
-    return {"items": abilities.of_draft(body.spec, request.auth.workspace_id), "next": None}
+    draft = drafts.prepare(body.spec, request.auth.workspace_id)
+    return {"items": abilities.of_draft(draft), "next": None}
 
 
 @router.post("/agent-drafts/diff", auth=Needs(Role.EDITOR), response=DiffOut)
