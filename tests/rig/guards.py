@@ -1,6 +1,7 @@
 """Rules for the whole test run: loopback only, no secret in a reply, and in CI no skips."""
 
 import os
+import signal
 import socket
 import sys
 from ipaddress import ip_address
@@ -38,6 +39,8 @@ def loopback_only(event, arguments):
 
 def pytest_configure():
     sys.addaudithook(loopback_only)
+    # As Ctrl-C does, so that a run that is cut short still stops its servers.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
