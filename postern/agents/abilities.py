@@ -48,7 +48,7 @@ def _of_connection(policy: Policy, connection: Connection) -> list[Ability]:
     rows: list[tuple[str | None, str, Access]] = [
         (name, known.summary, known.access) for name, known in operations.of(connection).items()
     ]
-    if connection.kind != "mcp":
+    if connection.kind == "web" or (connection.kind == "http" and connection.origin):
         rows += [(None, summary, access) for access, summary in _RAW.items()]
     return [
         Ability(connection.name, name, summary, access, OUTCOMES[outlook.effect], outlook.rules)

@@ -79,8 +79,6 @@ def _connect(
     with _naming(field):
         public_values = credential.public_values if credential else {}
         connection = Connection.build(spec, workspace_id=workspace_id, public_values=public_values)
-    if spec.access and spec.access not in connection.levels:
-        raise invalid(f"{field}.access", f"this connector's levels are: {', '.join(connection.levels)}.")
     if credential:
         _check_keys(connection, credential, field)
     return connection

@@ -1,8 +1,9 @@
 """The named things that a connection can do, as far as they are known without asking its service."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from postern.connections.connection import Connection
 from postern.connections.models import McpTool
@@ -17,11 +18,17 @@ class Known:
     required: list[str]
     decoded: list[str]  # What else a rule can read, such as the recipients inside an encoded mail.
 
+    @classmethod
+    def taking(
+        cls, schema: dict[str, Any], summary: str, access: Access, decoded: Iterable[str] = ()
+    ) -> Self:
+        return cls(summary, access, schema.get("properties", {}), schema.get("required", []), list(decoded))
+
 
 def of(connection: Connection) -> dict[str, Known]:
     if connection.kind != "mcp":
         return {
-            name: _known(each.summary, each.access, each.input_schema, list(each.format.policy_sees))
+            name: Known.taking(each.input_schema, each.summary, each.access, each.format.policy_sees)
             for name, each in connection.operations.items()
         }
     rows = McpTool.objects.filter(
@@ -32,10 +39,6 @@ def of(connection: Connection) -> dict[str, Known]:
     ).order_by("name")
     pinned = [(tool, json.loads(tool.pinned_definition)) for tool in rows if tool.state == "pinned"]
     return {
-        tool.name: _known(definition.get("description") or "", tool.access, definition["inputSchema"], [])
+        tool.name: Known.taking(definition["inputSchema"], definition.get("description") or "", tool.access)
         for tool, definition in pinned
     }
-
-
-def _known(summary: str, access: Access, schema: dict[str, Any], decoded: list[str]) -> Known:
-    return Known(summary, access, schema.get("properties", {}), schema.get("required", []), decoded)
