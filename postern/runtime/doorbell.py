@@ -1,5 +1,6 @@
 """Tells the workers that a row has work for them. A ring may be lost: a sweep finds the row anyway."""
 
+import atexit
 import logging
 import queue
 import threading
@@ -22,9 +23,16 @@ def ring(task_name: str, row_id: object) -> None:
         _rings.put_nowait((task_name, str(row_id)))
 
 
+def flush(timeout: float) -> None:
+    """Waits until every ring so far has been published, or has failed."""
+    with _rings.all_tasks_done:
+        _rings.all_tasks_done.wait_for(lambda: not _rings.unfinished_tasks, timeout)
+
+
 @cache
 def _start_publisher() -> None:
     threading.Thread(target=_publish_forever, name="doorbell", daemon=True).start()
+    atexit.register(flush, timeout=2)
 
 
 def _publish_forever() -> None:
@@ -40,3 +48,4 @@ def _publish_forever() -> None:
             if not failing:
                 log.warning("The broker cannot be reached, so work waits for the next sweep: %s", error)
             failing = True
+        _rings.task_done()

@@ -8,7 +8,7 @@ import pytest
 from tests.rig import Installation
 
 PREAMBLE = """
-import json, time
+import json
 from django.db import transaction
 from postern.errors import *
 from postern.runtime import doorbell, events, jobs, lease
@@ -21,7 +21,8 @@ class Probed(Installation):
 
     def python(self, code):
         """Runs code as the web process would, and returns what it passed to `say`."""
-        done = self.command("shell", "--no-imports", "--command", PREAMBLE + dedent(code))
+        script = f"{PREAMBLE}{dedent(code)}\ndoorbell.flush(60)"
+        done = self.command("shell", "--no-imports", "--command", script)
         assert done.returncode == 0, done.stderr
         return [json.loads(line) for line in done.stdout.splitlines()]
 

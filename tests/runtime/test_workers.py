@@ -48,9 +48,6 @@ def test_the_broker_loses_and_doubles_nothing(probed):
         probed.python(f"""
             for number in range(300):
                 doorbell.ring("probe.note", f"{name}-{{number}}")
-            jobs.ask("probe.echo", {{}})
-            while doorbell._rings.qsize():
-                time.sleep(0.05)
         """)
 
     with ThreadPoolExecutor() as pool:
@@ -163,7 +160,7 @@ def test_workers_serve_on_without_redis_and_use_it_again_once_it_is_back(probed_
     assert probed_production.client(probed_production.gateway_url).get("/healthz").status_code == 200
 
     probed_production.redis.start()
-    probed_production.python('doorbell.ring("probe.note", "again"); jobs.ask("probe.echo", {})')
+    probed_production.python('doorbell.ring("probe.note", "again")')
 
     eventually(lambda: "rung again." in probed_production.logs(), timeout=60)
     assert probed_production.worker_pids() == pids
