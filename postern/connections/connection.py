@@ -1,113 +1,140 @@
-"""An entry of an agent's `tools`, ready to build requests."""
+"""A connection, ready to use: an agent's `tools` entry joined with its connector."""
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Self
 
 from postern import jsontext
 from postern.connections import catalog
-from postern.connections.auth import Auth
-from postern.connections.catalog import Connector, replies, screening
-from postern.connections.catalog.dotted import follow, split
-from postern.connections.catalog.format import Errors
-from postern.connections.catalog.inherited import InheritedRules
-from postern.connections.catalog.requests import RequestTemplate, Target
-from postern.connections.catalog.templates import Names
+from postern.connections.catalog import replies, resolving
+from postern.connections.catalog.dotted import as_text, follow, split
+from postern.connections.catalog.format import Errors, Kind, Level
+from postern.connections.catalog.plans import Plan, Planner
+from postern.connections.catalog.raw import RawRequests
 from postern.connections.network import urls
 from postern.connections.network.addresses import Reach
-from postern.connections.request import Access, Reply, Request, Send
+from postern.connections.request import Reply, Request, Send
 from postern.connections.spec import ConnectionSpec
-from postern.errors import Invalid, NotFound, PosternError, nearest
+from postern.errors import Denied, Invalid, NotFound, PosternError, nearest
 
-
-@dataclass(slots=True)
-class Plan:
-    operation: str
-    requests: list[Request]
-    arguments: dict[str, Any]
-    access: Access
-    lookups: dict[str, Any]
+__all__ = ["Connection", "Plan"]
 
 
 class Connection:
     @classmethod
     def build(cls, spec: ConnectionSpec, *, workspace_id: int, public_values: Mapping[str, str]) -> Self:
-        name = spec.connector or ("web" if spec.kind == "web" else None)
-        return cls(spec, catalog.get(name, workspace_id) if name else None, workspace_id, public_values)
+        id = spec.connector or ("web" if spec.kind == "web" else None)
+        return cls(spec, catalog.get(id, workspace_id) if id else None, workspace_id, public_values)
 
     def __init__(
-        self, spec: ConnectionSpec, connector: Connector | None, workspace_id: int, fields: Mapping[str, str]
+        self,
+        spec: ConnectionSpec,
+        connector: catalog.Connector | None,
+        workspace_id: int,
+        public_values: Mapping[str, str],
     ) -> None:
+        if connector:
+            resolving.check_fit(spec, connector)
         file = connector.file if connector else None
         self.spec, self.connector, self.workspace_id = spec, connector, workspace_id
         self.name, self.credential = spec.name, spec.credential
-        self.kind = connector.kind if connector else spec.kind or "http"
-        url = spec.url or (connector.values.base_url(fields) if connector else "")
-        self.origin, self.host, path, query = urls.split(url) if url else ("", "", "", "")
-        self.url = url if self.kind == "mcp" else self.origin + path.rstrip("/")
-        self.origins = [self.origin, *([urls.origin_of(spec.token_url)] if spec.token_url else [])]
-        self.reach = Reach.INTERNAL if spec.url else Reach.PUBLIC
-        given = {"type": spec.auth, "field": spec.credential_key, "token_url": spec.token_url}
-        given |= {"header": spec.header, "prefix": spec.prefix}
-        base = connector.auth if connector else Auth(type="bearer" if spec.credential else "none")
-        self.auth = base.model_copy(update={k: v for k, v in (given | {"scopes": spec.scopes}).items() if v})
-        self.path_keys = tuple(file.path_credentials) if file else ()
-        self.headers = {**(file.headers if file else {}), **spec.headers}
+        self.kind: Kind = file.kind if file else spec.kind or "http"
+        self.levels: list[Level] = file.levels if file else ["read", "approval", "write"]
         self.operations = connector.operations if connector else {}
-        self.levels = connector.levels if connector else ["read", "approval", "write"]
-        described = spec.model_dump(exclude={"access", "limit"}) | {"url": url}
-        self.identity = hashlib.sha256(jsontext.canonical(described)).hexdigest()
-        self._rules = connector.rules if connector else InheritedRules(self.host)
-        self._passed = screening.PASSED_HEADERS.union(file.pass_headers if file else ())
-        refused = screening.OVERRIDE_PARAMETERS.union(file.refuse.parameters if file else ())
-        self._target = Target(
-            self.origin, self.host, path.rstrip("/"), {}, fields, self.headers, spec.headers, query, refused
-        )
+        self.path_keys = tuple(file.path_credentials) if file else ()
+        self.idempotency_header = (file and file.idempotency_header) or ""
+        self.auth = resolving.auth_of(spec, connector, public_values)
+        self._target = target = resolving.target_of(spec, connector, public_values, self.auth)
+        self.origin, self.host = target.origin, target.host
+        self.url = self._url(public_values)
+        token_origin = urls.origin_of(self.auth.token_url) if self.auth.token_url else ""
+        origins = (self.origin, *(origin for origin, _ in target.origins.values()), token_origin)
+        self.origins = list(dict.fromkeys(filter(None, origins)))
+        self.reach = connector.reach if connector and not spec.url else Reach.INTERNAL
+        if not self.origin:
+            self.reach = Reach.PUBLIC  # The agent chooses the address.
+        self.headers = {**target.headers, **target.last_headers}
+        self.identity = self._identity()
+        if file and spec.access == "read":
+            self.headers |= file.read_headers
         self._errors = file.errors if file else Errors()
+        self._planner = Planner(connector, target) if connector else None
+        self._raw = (
+            RawRequests.build(spec, connector, target) if self.kind == "http" and self.origin else None
+        )
+
+    def _url(self, public_values: Mapping[str, str]) -> str:
+        """The base address. An MCP server's is its endpoint, so a final slash or a query is kept."""
+        if self.kind != "mcp":
+            return self.origin + self._target.path
+        fields = self.connector.credential_fields if self.connector else None
+        origin, _, path, query = urls.split(
+            self.spec.url or (fields.base_url(public_values) if fields else "")
+        )
+        return origin + path + (f"?{query}" if query else "")
+
+    def _identity(self) -> str:
+        where = [self.kind, self.spec.connector, self.url, self._target.query, self.origins, self.reach.value]
+        whom = [self.credential, self.auth.model_dump(), self.headers, dict(self._target.fields)]
+        return hashlib.sha256(jsontext.canonical([self.workspace_id, where, whom])).hexdigest()
 
     async def plan(
         self, operation: str, arguments: dict[str, Any], send: Send, lookups: dict[str, Any] | None = None
     ) -> Plan:
-        if not (found := self.operations.get(operation)):
-            message = f"'{self.name}' has no operation {operation[:80]!r}. {nearest(operation, self.operations)}"
-            raise NotFound(message, code="unknown_tool")
-        arguments = found.arguments.clean(arguments, self._target.fields)
-        request, _ = found.request.build(self._target, {"arg": arguments, "field": self._target.fields})
-        request.access = found.access
-        return Plan(operation, [request], arguments, found.access, {})
+        found = self.operations.get(operation)
+        if not found or not self._planner:
+            names = [f"{self.name}.{name}" for name in self.operations] or [f"{self.name}.request"]
+            wanted = f"{self.name}.{operation[:80]}"
+            raise NotFound(f"There is no tool {wanted!r}. {nearest(wanted, names)}", code="unknown_tool")
+        return await self._planner.plan(found, arguments, send, lookups)
 
     async def run(self, plan: Plan, send: Send) -> Any:
-        reply = await send(plan.requests[0])
-        if failure := replies.failure(self.name, self._errors, reply, value := replies.value_of(reply)):
-            raise failure
-        return self.operations[plan.operation].result(reply, value)
+        """A list that has a further page is a `catalog.Paged`."""
+        return await plan.planner.run(plan, send)
 
     def raw(self, method: str, path: str, query: str, headers: Mapping[str, str], body: bytes) -> Request:
-        path = urls.clean_path(path)
-        sent = {**self.headers, **screening.passed_headers(headers, self._passed), **self.spec.headers}
-        whole = self._target.path + path or "/"
-        request = Request(method, self.origin, self.host, whole, urls.clean_query(query), sent, body)
-        screening.screen(request, self._target.refused)
-        request.access = self._rules.access(request, path or "/")
-        return request
+        if not self._raw:
+            use = f" Use {self.name}.{next(iter(self.operations))}." if self.operations else ""
+            raise Denied(f"The connection {self.name!r} takes no raw HTTP requests.{use}")
+        return self._raw.request(method, path, query, headers, body)
 
     def failure(self, reply: Reply) -> PosternError | None:
-        return replies.failure(self.name, self._errors, reply, replies.value_of(reply))
+        if reply.status < 300 and not self._errors.when:
+            return None
+        service = self.connector.name if self.connector else self.host
+        return replies.failure(service, self._errors, reply, replies.value_of(reply))
 
     def operation_for(self, request: Request) -> str | None:
-        for name, operation in self.operations.items():
-            format = operation.request.format
-            if (format.method, self._target.path + format.path) == (request.method, request.path):
-                return name
-        return None
+        path = request.path.removeprefix(self._target.path)
+        any_method = bool(self.connector and self.connector.file.get_can_write)
+        matches = (
+            name
+            for name, operation in self.operations.items()
+            if operation.does(request, path, any_method=any_method)
+        )
+        return next(matches, None)
 
     async def check(self, send: Send) -> str:
-        if not (self.connector and (check := self.connector.check)):
-            raise Invalid("This connection has no check call.")
-        request, _ = RequestTemplate(check.request, Names(), self.connector.file).build(self._target, {})
+        """Returns the account's name, or "" where the service gives none."""
+        connector = self.connector
+        if not connector:
+            return await self._check_plain(send)
+        if not connector.check or not (check := connector.file.check):
+            raise Invalid(f"{connector.name} has no call that tests a credential.", code="no_check")
+        request, _ = connector.check.build(self._target, {"field": self._target.fields})
         request.access = "read"
-        if failure := self.failure(reply := await send(request)):
-            raise failure
-        value = replies.value_of(reply)
-        return ", ".join(str(found) for path in check.account if (found := follow(value, split(path))))
+        reply = await send(request)
+        if replies.any_holds(check.passes_when, reply, value := replies.value_of(reply)):
+            return ""
+        if error := replies.failure(connector.name, self._errors, reply, value, check.fails_when):
+            raise error
+        return ", ".join(as_text(name) for path in check.account if (name := follow(value, split(path))))[
+            :200
+        ]
+
+    async def _check_plain(self, send: Send) -> str:
+        """A base address often has no page of its own, so only a refusal or a fault counts against it."""
+        reply = await send(self.raw("GET", "", "", {}, b""))
+        if (reply.status in (401, 403, 429) or reply.status >= 500) and (error := self.failure(reply)):
+            raise error
+        return ""

@@ -1,68 +1,103 @@
 """One entry of an agent's `tools`."""
 
-from typing import Annotated, Any, Literal, Self
+import re
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from postern.connections.catalog import screening
-from postern.connections.catalog.format import HeaderName, Kind, Label, Level
+from postern.connections.catalog.format import HEADER_NAME, LABEL, HeaderName, Kind, Level
 from postern.connections.network import urls
 from postern.errors import Invalid
 
-OneLine = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2048, pattern=r"^[ -~]*$")]
-Address = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2048)]
+_HEADER = r"^[A-Za-z0-9_.-]*$"
+Short = Annotated[str, Field(max_length=256)]
 
 
 class Limit(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
-    calls: int = Field(ge=1, le=1_000_000_000)
+    calls: int = Field(gt=0, le=1_000_000_000, strict=True)
     per: Literal["minute", "hour", "day"]
 
 
 class ConnectionSpec(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
-    name: Label
-    kind: Kind | None = None
-    connector: Label | None = None
-    url: Address | None = None
-    credential: Address | None = None
-    credential_key: OneLine | None = None
-    header: OneLine | None = None
-    prefix: OneLine | None = None
-    headers: dict[HeaderName, OneLine] = {}
-    auth: Literal["oauth2-refresh", "oauth2-client-credentials"] | None = None
-    token_url: Address | None = None
-    scopes: list[OneLine] = []
+    name: str
+    kind: Kind | None = None  # The connector's, or else http.
+    connector: Short | None = None
+    url: str | None = Field(None, max_length=2048)
     access: Level | None = None
+    credential: Short | None = None
+    credential_key: Short | None = None
+    header: Short = Field("", pattern=_HEADER)
+    prefix: Short = Field("", pattern=r"^[ -~]*$")
+    param: Short = Field("", pattern=_HEADER)  # Sends the credential as this query parameter.
+    auth: Literal["oauth2-refresh", "oauth2-client-credentials"] | None = None
+    token_url: str | None = Field(None, max_length=2048)
+    scopes: list[Short] = Field([], max_length=64)
+    headers: dict[Short, Annotated[str, Field(max_length=4096)]] = Field({}, max_length=32)
+    pass_headers: list[HeaderName] = Field([], max_length=32)
     limit: Limit | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _is_a_label(cls, name: str) -> str:
+        if not re.fullmatch(LABEL, name):
+            raise ValueError("must be 1 to 32 lower-case letters, digits and inner hyphens")
+        return name
+
+    @field_validator("connector", "url", "credential", "credential_key", "token_url")
+    @classmethod
+    def _empty_is_not_given(cls, value: str | None) -> str | None:
+        return value or None
 
     @field_validator("url", "token_url")
     @classmethod
-    def _is_an_address(cls, url: str | None, info: Any) -> str | None:
-        if url:
-            try:
-                origin = urls.origin_of(url)
-            except Invalid as error:
-                raise ValueError(error.message) from None
-            if info.field_name == "token_url" and not origin.startswith("https://"):
-                raise ValueError("must be an https address")
-        return url or None
+    def _is_an_address(cls, url: str | None, info: ValidationInfo) -> str | None:
+        try:
+            origin = urls.origin_of(url) if url else None
+        except Invalid as error:
+            raise ValueError(error.message) from None
+        if origin and info.field_name == "token_url" and not origin.startswith("https://"):
+            raise ValueError("must be an https URL")
+        return url
 
     @field_validator("headers")
     @classmethod
-    def _are_not_reserved(cls, headers: dict[str, str]) -> dict[str, str]:
-        for name in filter(screening.is_reserved_header, headers):
-            raise ValueError(f"{name} is a header that only Postern sets")
+    def _are_headers(cls, headers: dict[str, str]) -> dict[str, str]:
+        if len({name.lower() for name in headers}) != len(headers):
+            raise ValueError("names a header twice")
+        for name, value in headers.items():
+            if not (re.fullmatch(HEADER_NAME, name) and value.isascii() and value.isprintable()):
+                raise ValueError(f"{name!r} must be a header's name, with one line of ASCII as its value")
         return headers
 
+    @field_validator("headers", "pass_headers", "header")
+    @classmethod
+    def _are_not_reserved(cls, value: str | list[str] | dict[str, str]) -> str | list[str] | dict[str, str]:
+        for name in [value] if isinstance(value, str) else value:
+            carries_credential = isinstance(value, str) and name.lower() in ("authorization", "cookie")
+            if screening.is_reserved_header(name.lower()) and not carries_credential:
+                raise ValueError(f"Postern sets or refuses {name} itself. A secret belongs in `credential`")
+        return value
+
     @model_validator(mode="after")
-    def _has_an_address(self) -> Self:
-        if self.kind == "web" and (self.url or self.credential):
-            raise ValueError("the web takes no `url` and no `credential`")
-        if not (self.connector or self.kind == "web" or (self.kind and self.url)):
-            raise ValueError("give a `connector`, or a `kind` and a `url`")
-        if self.auth and not (self.token_url or self.connector):
-            raise ValueError(f"`auth: {self.auth}` needs a `token_url`")
+    def _is_whole(self) -> Self:
+        sending = ("credential_key", "header", "prefix", "param", "auth", "token_url", "scopes")
+        if self.kind == "web" or self.connector == "web":
+            for key in ("url", "credential", "headers", *sending):
+                if getattr(self, key):
+                    raise ValueError(f"a web connection takes no `{key}`")
+        elif not (self.url or self.connector):
+            raise ValueError("give a `connector` or a `url`")
+        if not self.credential and (key := next((key for key in sending if getattr(self, key)), None)):
+            raise ValueError(f"`{key}` needs a `credential`")
+        if not self.connector and bool(self.auth) != bool(self.token_url):
+            raise ValueError("`auth` and `token_url` go together")
+        if self.param and (self.header or self.prefix or self.auth):
+            raise ValueError("`param` cannot go with `header`, `prefix` or `auth`")
+        if self.header.lower() in {*map(str.lower, self.headers), *self.pass_headers}:
+            raise ValueError(f"{self.header} carries the credential, so it cannot be among the other headers")
         return self

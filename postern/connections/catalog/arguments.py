@@ -72,7 +72,9 @@ class Arguments:
         try:
             self._validator = jsonschema_rs.Draft202012Validator(self.schema, offline=True)
         except jsonschema_rs.ValidationError as error:
-            raise Mistake(f"not valid JSON Schema: {error.message}", "args", *error.instance_path[1:]) from None
+            raise Mistake(
+                f"not valid JSON Schema: {error.message}", "args", *error.instance_path[1:]
+            ) from None
 
     def clean(self, given: Any, fields: Mapping[str, str]) -> dict[str, Any]:
         """Validates, and fills in defaults."""
@@ -81,8 +83,15 @@ class Arguments:
         arguments = {}
         for name, value in given.items():
             if name not in self._properties:
-                raise bad_argument(f"There is no argument {name[:80]!r}. {nearest(name, self._properties)}", name)
-            if isinstance(value, float) and name in self.integers and value.is_integer() and abs(value) < 2**53:
+                raise bad_argument(
+                    f"There is no argument {name[:80]!r}. {nearest(name, self._properties)}", name
+                )
+            if (
+                isinstance(value, float)
+                and name in self.integers
+                and value.is_integer()
+                and abs(value) < 2**53
+            ):
                 value = int(value)
             if value is not None or name not in self._never_null:  # Models write null for "not given".
                 arguments[name] = value

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from urllib.parse import quote
 
 from postern.connections.catalog.format import ConnectorFormat, Field
-from postern.errors import Invalid, nearest
+from postern.errors import Invalid
 
 FIELD = re.compile(r"\{field\.(\w+)\}")
 SIGNED_IN = "signed_in"  # Among the public values: the credential holds OAuth tokens.
@@ -36,7 +36,10 @@ class Fields:
         known = [*file.fields, *file.joined, *(("token", *_OAUTH_KEYS) if self._signs_in else ())]
         for key in values:
             if key not in known:
-                raise Invalid(f"{file.name} has no field {key[:80]!r}. {nearest(key, known)}", field=key)
+                # The key is not quoted, because people paste a secret there by mistake.
+                raise Invalid(
+                    f"{file.name} takes only these keys: {', '.join(dict.fromkeys(known))}.", field="values"
+                )
         for key, (first, second) in file.joined.items():
             if ":" in values.get(key, ""):
                 values[first], values[second] = (part.strip(_PADDING) for part in values[key].split(":", 1))
@@ -58,7 +61,9 @@ class Fields:
         """Fields that this shape of credential does without."""
         if "refresh_token" in values and self._signs_in:
             if "client_id" not in values:
-                raise Invalid("A refresh token needs the 'client_id' that it was made for.", field="client_id")
+                raise Invalid(
+                    "A refresh token needs the 'client_id' that it was made for.", field="client_id"
+                )
             return self._proof
         if self._is_signed_in(values):
             return self._proof
@@ -86,7 +91,9 @@ class Fields:
             valid = bool(re.fullmatch(rf"{_LABEL}(\.{_LABEL})*" if field.pattern else _LABEL, text))
         if not valid or (field.pattern and not re.fullmatch(field.pattern, text)):
             example = f" It looks like {field.placeholder}." if field.placeholder else ""
-            raise Invalid(f"The value for {key!r} ({field.label}) is not in the right form.{example}", field=key)
+            raise Invalid(
+                f"The value for {key!r} ({field.label}) is not in the right form.{example}", field=key
+            )
         return text
 
     def public_values(self, values: Mapping[str, str]) -> dict[str, str]:
@@ -95,7 +102,7 @@ class Fields:
             public[SIGNED_IN] = "refresh_token" if "refresh_token" in values else "token"
         return public
 
-    def fill(self, url: str, public_values: Mapping[str, str]) -> str:
+    def fill(self, template: str, public_values: Mapping[str, str], *, escape: bool = True) -> str:
         """Checks each value again: it may have been stored for another connector."""
 
         def value(match: re.Match[str]) -> str:
@@ -106,9 +113,10 @@ class Fields:
                     f"for the connector {self._file.id!r}, or give the connection a `url`.",
                     field="credential",
                 )
-            return quote(self._clean_one(key, field, text), safe="")
+            text = self._clean_one(key, field, text)
+            return quote(text, safe="") if escape else text
 
-        return FIELD.sub(value, url)
+        return FIELD.sub(value, template)
 
     def base_url(self, public_values: Mapping[str, str]) -> str:
         other = self._file.sign_in.url if self._file.sign_in else ""

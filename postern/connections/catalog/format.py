@@ -8,12 +8,15 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, 
 from postern.connections.auth import Auth
 from postern.connections.request import Access
 
+LABEL = r"^[a-z0-9]([a-z0-9-]{0,30}[a-z0-9])?$"
+HEADER_NAME = r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+$"
+
 Kind = Literal["http", "mcp", "web"]
 Level = Literal["read", "approval", "write"]
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
-Label = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]([a-z0-9-]{0,30}[a-z0-9])?$")]
+Label = Annotated[str, StringConstraints(pattern=LABEL)]
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
-HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+$", to_lower=True)]
+HeaderName = Annotated[str, StringConstraints(pattern=HEADER_NAME, to_lower=True)]
 Text = Annotated[str, StringConstraints(min_length=1)]
 _one_or_more = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 
@@ -139,6 +142,7 @@ class Page(Closed):
     link: str = ""
     add: int | Literal["count"] | None = None
     total: str = ""
+    last: str = ""
     more: str = pydantic.Field("", alias="while")
     until: str = ""
 
@@ -196,6 +200,7 @@ class ConnectorFormat(Closed):
     read_headers: dict[HeaderName, str] = {}
     pass_headers: list[HeaderName] = []
     query: dict[str, str] = {}
+    idempotency_header: HeaderName | None = None
 
     fields: dict[Name, Field] = {}
     joined: dict[Name, tuple[Name, Name]] = {}

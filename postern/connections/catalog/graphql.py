@@ -46,16 +46,20 @@ def _parse(text: str) -> Document:
 def document_of(request: Request) -> Document:
     """Takes one form of request, since each other form is a second place to hide a mutation."""
     is_json = request.headers.get("content-type", "").lower().startswith("application/json")
-    body = jsontext.parse(request.body) if is_json and request.method == "POST" and not request.query else None
+    body = (
+        jsontext.parse(request.body) if is_json and request.method == "POST" and not request.query else None
+    )
     if (
         not isinstance(body, dict)
         or not isinstance(text := body.get("query"), str)
         or not body.keys() <= {"query", "variables", "operationName"}
     ):
         raise Invalid(
-            "Send GraphQL as a POST of application/json, with no URL parameters: one object that holds `query` "
+            "Send GraphQL as a POST of application/json, with no URL parameters: one object with `query` "
             "and, if needed, `variables` and `operationName`. Nothing was sent."
         )
     if len(text) > MAX_DOCUMENT:
-        raise Invalid(f"The GraphQL document is over {MAX_DOCUMENT:,} characters. Put long values in `variables`.")
+        raise Invalid(
+            f"The GraphQL document is over {MAX_DOCUMENT:,} characters. Put long values in `variables`."
+        )
     return _parse(text)

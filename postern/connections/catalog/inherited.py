@@ -13,9 +13,16 @@ from postern.connections.request import Access, Request
 def _bases(connector: Connector, host: str) -> Iterator[re.Pattern[str]]:
     """An expression for each base path that the connector has on this host. It splits off the rest."""
     file = connector.file
-    urls = [file.url + file.path_prefix, *file.also_at, *file.origins, file.sign_in.url if file.sign_in else ""]
+    urls = [
+        file.url + file.path_prefix,
+        *file.also_at,
+        *file.origins,
+        file.sign_in.url if file.sign_in else "",
+    ]
     for url in filter(None, urls):
-        authority, slash, path = re.sub(r"\{(field|creds)\.\w+\}", "*", url).partition("://")[2].partition("/")
+        authority, slash, path = (
+            re.sub(r"\{(field|creds)\.\w+\}", "*", url).partition("://")[2].partition("/")
+        )
         if re.fullmatch(glob(authority), host):
             yield re.compile(rf"([A-Z]+ ){glob(slash + path.rstrip('/'))}(/.*|)", re.I | re.S)
 

@@ -1,28 +1,111 @@
-"""Reads connector files."""
+"""Where connectors come from: this package, the operator's folder, and a workspace's own rows.
 
+Each is compiled on first use, so a process pays only for those that it needs.
+"""
+
+import logging
 import os
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from pathlib import Path
 
-import yaml
+import orjson
 from django.conf import settings
 
 from postern.connections.catalog.connector import Connector
-from postern.connections.catalog.format import ConnectorFormat
+from postern.connections.catalog.reading import compile_connector, parse_yaml
+from postern.connections.models import WorkspaceConnector
+from postern.connections.network.addresses import Reach
+from postern.errors import Invalid, nearest
 
-HERE = Path(__file__).parent
+logger = logging.getLogger(__name__)
+PACKAGE = Path(__file__).parent
 
 
 @cache
-def everything() -> dict[str, Connector]:
-    own = Path(os.environ.get("POSTERN_CONNECTORS") or settings.POSTERN_HOME / "connectors")
-    found = {}
-    for path in [*sorted(HERE.glob("connectors/*.yaml")), *sorted(own.glob("*.yaml"))]:
-        file = ConnectorFormat.model_validate(yaml.load(path.read_bytes(), yaml.CSafeLoader))
-        logo = HERE / "logos" / f"{file.id}.svg"
-        found[file.id] = Connector(file, logo.read_text() if logo.exists() else "")
+def built_in_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(PACKAGE.glob("connectors/*.yaml"))}
+
+
+def operator_folder() -> Path:
+    return Path(os.environ.get("POSTERN_CONNECTORS") or settings.POSTERN_HOME / "connectors").expanduser()
+
+
+def _operator_files() -> dict[str, Path]:
+    paths = sorted(operator_folder().glob("[!.]*"))
+    return {path.stem: path for path in paths if path.suffix in (".yaml", ".yml")}
+
+
+def load_file(path: Path) -> Connector:
+    built_in = path.parent == PACKAGE / "connectors"
+    logo = PACKAGE / "logos" / f"{path.stem}.svg" if built_in else path.with_suffix(".svg")
+    try:
+        connector = compile_connector(
+            parse_yaml(path.read_bytes(), path.name),
+            path.name,
+            logo=logo.read_text("utf-8-sig", errors="replace") if logo.exists() else "",
+            reach=Reach.PUBLIC if built_in else Reach.INTERNAL,
+        )
+    except OSError as error:
+        raise Invalid(f"{path.name} cannot be read: {error.strerror}.") from None
+    if connector.id != path.stem:
+        raise Invalid(f"{path.name}: id: must be the file's name, {path.stem!r}.", field="id")
+    return connector
+
+
+@cache
+def _built_in(id: str) -> Connector:
+    return load_file(built_in_files()[id])
+
+
+@lru_cache(maxsize=256)
+def _operators(path: Path, changed_at: int) -> Connector:
+    return load_file(path)
+
+
+@lru_cache(maxsize=128)
+def _workspaces(id: str, definition: str) -> Connector:
+    return compile_connector(orjson.loads(definition), f"The connector {id!r}")
+
+
+def _own(workspace_id: int | None, **only: str) -> dict[str, str]:
+    if workspace_id is None:
+        return {}
+    rows = WorkspaceConnector.objects.filter(workspace_id=workspace_id, **only).order_by("name")
+    return dict(rows.values_list("name", "definition"))
+
+
+def get(id: str, workspace_id: int | None = None) -> Connector:
+    if id in built_in_files():
+        return _built_in(id)
+    # A workspace's own comes first, so that a file added later cannot take over its credentials.
+    if definition := _own(workspace_id, name=id.replace("\0", "")).get(id):
+        return _workspaces(id, definition)
+    if path := _operator_files().get(id):
+        return _operators(path, path.stat().st_mtime_ns if path.exists() else 0)
+    known = [*built_in_files(), *_operator_files(), *_own(workspace_id)]
+    raise Invalid(f"There is no connector {id[:80]!r}. {nearest(id, known)}", field="connector")
+
+
+def connectors(workspace_id: int | None = None) -> dict[str, Connector]:
+    """One that does not load is logged and left out; asking for it by id raises the reason."""
+    found, own = {}, _own(workspace_id)
+    for id in _operator_files().keys() & built_in_files().keys():
+        logger.error("The file for %r in %s is not used: the catalog has that id.", id, operator_folder())
+    for id in {**built_in_files(), **_operator_files(), **own}:
+        try:
+            is_own = id in own and id not in built_in_files()
+            found[id] = _workspaces(id, own[id]) if is_own else get(id)
+        except Invalid as error:
+            logger.error("A connector was left out. %s", error.message)
     return found
 
 
-def connectors_mentioning(domain: str) -> list[Connector]:
-    return [connector for connector in everything().values() if domain in connector.url]
+@cache
+def _addresses_in(path: Path) -> str:
+    return "".join(line for line in path.read_text("utf-8").splitlines() if "https://" in line)
+
+
+def connectors_mentioning(domain: str) -> Iterator[Connector]:
+    """Spares a plain connection the cost of compiling the whole catalog."""
+    return (_built_in(id) for id, path in built_in_files().items() if domain in _addresses_in(path))

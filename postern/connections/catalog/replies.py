@@ -18,6 +18,7 @@ from postern.errors import PosternError, RateLimited, ServiceFailed
 
 DEFAULT_WAIT = 60
 _USUAL_MESSAGES = ("error.message", "error_description", "message", "errors.*.message", "detail", "error")
+GRAPHQL_ERRORS = Condition(path="errors")
 _RETRY_AFTER = Wait(header="retry-after")
 
 
@@ -94,7 +95,8 @@ def failure(
 ) -> PosternError | None:
     status = reply.status
     if (status < 300 or status == 304) and not (
-        (errors.when and any_holds(errors.when, reply, value)) or (also_when and any_holds(also_when, reply, value))
+        (errors.when and any_holds(errors.when, reply, value))
+        or (also_when and any_holds(also_when, reply, value))
     ):
         return None
     reason = _reason(errors, reply, value)

@@ -36,7 +36,9 @@ class Target:
     origin: str
     host: str
     path: str
-    origins: Mapping[str, tuple[str, str]]  # A further origin in the file: the origin and host that it is here.
+    origins: Mapping[
+        str, tuple[str, str]
+    ]  # A further origin in the file: the origin and host that it is here.
     fields: Mapping[str, str]
     headers: Mapping[str, str]  # The connector's, which an operation's own replace.
     last_headers: Mapping[str, str]  # The editor's, which nothing replaces.
@@ -87,7 +89,9 @@ def compile_path(template: str, names: Names, file: ConnectorFormat) -> Callable
     if re.search("[{}?#]", plain) or urls.clean_path(plain or "/") != (plain or "/"):
         raise Mistake("must be an encoded path that starts with /, with values as {arg.name} and no query")
     pieces = REFERENCE.split(template)
-    parts = [(_path_part(pieces[i], pieces[i + 1], names, file), pieces[i + 2]) for i in range(1, len(pieces), 3)]
+    parts = [
+        (_path_part(pieces[i], pieces[i + 1], names, file), pieces[i + 2]) for i in range(1, len(pieces), 3)
+    ]
     return lambda scope: pieces[0] + "".join([render(scope) + literal for render, literal in parts])
 
 

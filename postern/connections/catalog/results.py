@@ -59,7 +59,9 @@ def _compile_pick(pick: list[Any]) -> Shape:
             return [picked(item) for item in value]
         if not isinstance(value, dict):
             return value
-        return {name: found for name, shape in shapes.items() if (found := shape(value)) is not ABSENT} or value
+        return {
+            name: found for name, shape in shapes.items() if (found := shape(value)) is not ABSENT
+        } or value
 
     return picked
 
@@ -105,7 +107,8 @@ def next_cursor(page: Page, reply: Reply, value: Any, items: list[Any], argument
         return None
     if page.add is not None:
         cursor = arguments.get(page.argument, 0) + (len(items) if page.add == "count" else page.add)
-        is_past_end = page.total and isinstance(total := get(page.total), int) and cursor >= total
+        end = get(page.total or page.last)
+        is_past_end = isinstance(end, int) and cursor >= end + bool(page.last)
         return cursor if items and not is_past_end else None
     if page.header:
         return reply.headers.get(page.header) or None

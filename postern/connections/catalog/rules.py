@@ -66,7 +66,9 @@ class Rules:
         if file.graphql and self.is_graphql(lines):
             document = graphql.document_of(request)
             if refused := document.fields.intersection(file.graphql.refused):
-                raise Denied(f"The {file.name} connector never sends the field {min(refused)}. Nothing was sent.")
+                raise Denied(
+                    f"The {file.name} connector never sends the field {min(refused)}. Nothing was sent."
+                )
             is_read = document.only_queries and document.fields.isdisjoint(file.graphql.not_reads)
             return "read" if is_read else "write"
         if all(map(self._reads.fullmatch, lines)) and not any(map(self._not_reads.fullmatch, lines)):

@@ -38,7 +38,9 @@ def passed_headers(headers: Mapping[str, str], listed: Collection[str]) -> dict[
     for name, value in headers.items():
         if (name := name.lower()) in listed:
             if not (value.isascii() and value.replace("\t", " ").isprintable()):
-                raise Invalid(f"The header {name} holds a character that is not plain ASCII. Nothing was sent.")
+                raise Invalid(
+                    f"The header {name} holds a character that is not plain ASCII. Nothing was sent."
+                )
             passed[name] = value
         elif name.replace("_", "-") in _OVERRIDES:
             raise Denied(f"The header {name} is refused. Send the request with its real method.")
@@ -80,16 +82,18 @@ def body_names(request: Request) -> Iterator[str]:
     is_form = not media_type or "x-www-form-urlencoded" in content_type
     if (declared_json or is_form or "multipart/" in content_type) and _CHARSET.search(content_type):
         raise Invalid("Send JSON and forms as UTF-8. Nothing was sent.")
-    if declared_json or (_LOOKS_LIKE_JSON.match(body) and _is_json(body)):
-        if isinstance(value := jsontext.parse(body), dict):
-            yield from value
+    is_json = declared_json or (_LOOKS_LIKE_JSON.match(body) and _is_json(body))
+    if is_json and isinstance(value := jsontext.parse(body), dict):
+        yield from value
     if is_form:
         yield from form_names(body.decode("latin-1"))
     if "multipart/" in content_type:
         for disposition in _DISPOSITION.findall(body):
             for extended, name in _PART_NAME.findall(disposition):
                 if extended:
-                    raise Invalid("Name each part of a multipart body with a plain `name=`. Nothing was sent.")
+                    raise Invalid(
+                        "Name each part of a multipart body with a plain `name=`. Nothing was sent."
+                    )
                 yield unquote_plus(name.decode("latin-1").replace("\\", ""))
 
 
@@ -98,5 +102,7 @@ def screen(request: Request, refused: Collection[str]) -> None:
         check_names(form_names(request.query), refused)
     if request.body:
         if request.method in ("GET", "HEAD"):
-            raise Invalid(f"A {request.method} cannot have a body. Put its arguments in the query, or use POST.")
+            raise Invalid(
+                f"A {request.method} cannot have a body. Put its arguments in the query, or use POST."
+            )
         check_names(body_names(request), refused)

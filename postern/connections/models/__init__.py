@@ -1,5 +1,6 @@
 """One module a subject. Import each model here, so that Django finds it."""
 
+from postern.connections.models.connectors import WorkspaceConnector
 from postern.connections.models.credentials import Credential, Health
 from postern.connections.models.keys import KeyHolder, SealedField, SealingKey
 from postern.connections.models.mcp import McpServer, McpTool, Ruling
@@ -16,4 +17,5 @@ __all__ = [
     "SealedField",
     "SealingKey",
     "Store",
+    "WorkspaceConnector",
 ]

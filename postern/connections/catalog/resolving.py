@@ -1,0 +1,87 @@
+"""A connection's address, headers and auth: its connector's, with the editor's settings on top."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from postern.connections.auth import Auth
+from postern.connections.catalog import screening
+from postern.connections.catalog.connector import Connector
+from postern.connections.catalog.fields import FIELD, SIGNED_IN
+from postern.connections.catalog.requests import Target, compile_path, urlencoded
+from postern.connections.catalog.templates import Names
+from postern.connections.network import urls
+from postern.connections.spec import ConnectionSpec
+from postern.errors import Invalid
+
+
+def check_fit(spec: ConnectionSpec, connector: Connector) -> None:
+    if spec.kind not in (None, connector.kind):
+        raise Invalid(f"{connector.name} is of kind {connector.kind}, not {spec.kind}.", field="kind")
+    if spec.access not in (None, *connector.levels):
+        raise Invalid(f"{connector.name} offers only: {', '.join(connector.levels)}.", field="access")
+    if spec.credential and not (connector.url or spec.url):
+        raise Invalid(
+            f"{connector.name} takes no credential: the agent chooses the address.", field="credential"
+        )
+    if not spec.credential and connector.file.path_credentials:
+        raise Invalid(f"{connector.name} needs a `credential`.", field="credential")
+
+
+def auth_of(spec: ConnectionSpec, connector: Connector | None, public_values: Mapping[str, str]) -> Auth:
+    if not spec.credential:
+        return Auth(type="none")
+    auth = connector.auth if connector else Auth()
+    signed_in = public_values.get(SIGNED_IN) if connector else None
+    if signed_in == "token" or (signed_in and auth.type != "oauth2-refresh"):
+        auth = Auth()  # Whatever a pasted key needs, an OAuth token is a bearer token.
+    changes: dict[str, Any] = {}
+    if spec.param:
+        changes = {"type": "query", "param": spec.param, "header": "", "prefix": ""}
+    elif spec.header or spec.prefix:
+        kind = auth.type if auth.type.startswith("oauth2") else "header" if spec.header else "bearer"
+        changes = {"type": kind, "header": spec.header, "prefix": spec.prefix}
+    given = {"type": spec.auth, "field": spec.credential_key, "token_url": spec.token_url}
+    changes |= {key: value for key, value in (given | {"scopes": tuple(spec.scopes)}).items() if value}
+    auth = auth.model_copy(update=changes)
+    if spec.auth and not auth.token_url:
+        raise Invalid(f"`auth: {spec.auth}` needs a `token_url`.", field="token_url")
+    return auth
+
+
+def _filled(templates: Mapping[str, str], connector: Connector, values: Mapping[str, str]) -> dict[str, str]:
+    """Leaves out an entry whose field is optional and not given."""
+    fields = connector.credential_fields
+    return {
+        name: fields.fill(template, values, escape=False)
+        for name, template in templates.items()
+        if all(key in values or not connector.fields[key].optional for key in FIELD.findall(template))
+    }
+
+
+def target_of(
+    spec: ConnectionSpec, connector: Connector | None, public_values: Mapping[str, str], auth: Auth
+) -> Target:
+    url = spec.url or (connector.credential_fields.base_url(public_values) if connector else "")
+    origin, host, path, query = urls.split(url) if url else ("", "", "", "")
+    own_headers = {name.lower(): value for name, value in spec.headers.items()}
+    refused = screening.OVERRIDE_PARAMETERS | {
+        name.lower() for name in (auth.param, *screening.form_names(query)) if name
+    }
+    path = path.rstrip("/")
+    if not connector:
+        return Target(origin, host, path, {}, {}, {}, own_headers, query, refused)
+    file, fields = connector.file, connector.credential_fields
+    values = {**fields.defaults, **public_values}
+    # A `url` replaces every address: a self-hosted service's credential must not go to the hosted one.
+    origins = {
+        template: (origin, host) if spec.url else urls.split(fields.fill(template, values))[:2]
+        for template in file.origins
+    }
+    path += compile_path(fields.fill(file.path_prefix, values), Names(), file)({})
+    headers = {name: value for name, value in file.headers.items() if name not in own_headers}
+    fixed_query = _filled(file.query, connector, values)
+    query = "&".join(filter(None, (query, urlencoded(fixed_query))))
+    refused |= {name.lower() for name in (*file.refuse.parameters, *fixed_query)}
+    return Target(
+        origin, host, path, origins, values, _filled(headers, connector, values), own_headers, query, refused
+    )

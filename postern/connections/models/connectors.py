@@ -1,0 +1,17 @@
+from django.db import models
+
+from postern.workspaces.models import User, Workspace
+
+
+class WorkspaceConnector(models.Model):
+    """A workspace's own connector. Its addresses count as an editor's."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="connectors")
+    name = models.CharField(max_length=32)  # The connector's id.
+    # The connector file as JSON. It is text because PostgreSQL's JSON type reorders keys.
+    definition = models.TextField()
+    created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="connector_name")]
