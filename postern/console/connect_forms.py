@@ -40,7 +40,13 @@ def as_fields(wish: Wish) -> dict[str, str]:
     return {name: value for name, value in fields.items() if value}
 
 
-class ProviderForm(forms.Form):
+class ConnectForm(forms.Form):
+    def __init__(self, data: Any = None, **options: Any) -> None:
+        # The form beneath the dialog has fields of the same names, and a label finds its field by id.
+        super().__init__(data, auto_id="connect_%s", **options)
+
+
+class ProviderForm(ConnectForm):
     url = forms.text(
         "Service URL", hint="The token is sent only to this address.", placeholder="https://api.example.com"
     )
@@ -55,7 +61,7 @@ class ProviderForm(forms.Form):
     no_pkce = django_forms.BooleanField(label="This provider cannot take PKCE", required=False)
 
 
-class ClientForm(forms.Form):
+class ClientForm(ConnectForm):
     client = django_forms.ChoiceField(label="Client")
     client_id = forms.text("Client ID", required=False, spellcheck="false", **{"class": "form-control"})
     client_secret = forms.password("Client secret", required=False, **{"class": "form-control"})

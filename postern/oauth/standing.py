@@ -77,13 +77,13 @@ def _about_scopes(grant: Grant, needed: list[str]) -> list[Notice]:
 def _about_expiry(credential: Credential, grant: Grant) -> list[Notice]:
     if "refresh_token" in credential.keys:
         return []
-    if grant.expires_at is None:
+    if (ends := grant.expires_at) is None:
         message = (
             "No refresh token came. The token has no stated expiry, so it should work until it is revoked."
         )
         return [Notice("no_refresh_token", "info", message)]
     message = (
-        f"No refresh token came, so this stops working on {grant.expires_at:%d %B %Y at %H:%M} UTC. "
+        f"No refresh token came, so this stops working on {ends.day} {ends:%B %Y at %H:%M} UTC. "
         "You must then sign in again."
     )
     return [Notice("no_refresh_token", "warning", message)]

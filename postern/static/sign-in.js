@@ -26,7 +26,7 @@ function unfold(pressed) {
   const form = document.getElementById(pressed.dataset.unfold);
   pressed.parentElement.hidden = true;
   form.hidden = false;
-  form.querySelector("select").focus();
+  form.querySelector("button").focus();
 }
 
 function pasteInstead(link, event) {
