@@ -59,9 +59,10 @@ def _compile_pick(pick: list[Any]) -> Shape:
             return [picked(item) for item in value]
         if not isinstance(value, dict):
             return value
-        return {
-            name: found for name, shape in shapes.items() if (found := shape(value)) is not ABSENT
-        } or value
+        kept = {name: found for name, shape in shapes.items() if (found := shape(value)) is not ABSENT}
+        if isinstance(others := kept.pop("$spread", None), dict):
+            kept |= {name: found for name, found in others.items() if name not in kept}
+        return kept or value
 
     return picked
 

@@ -1,0 +1,11 @@
+"""Text as a string literal in double quotes, for query languages such as JQL, CQL and KQL."""
+
+from typing import Any
+
+from postern.connections.catalog.dotted import as_text
+
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
+
+
+def convert(value: Any) -> str:
+    return f'"{as_text(value).translate(_ESCAPES)}"'
