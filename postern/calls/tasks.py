@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from postern.calls import approved, mcp_jobs, recovery  # noqa: F401 (importing registers jobs and sweeps)
+from postern.calls import approved, mcp_jobs, recovery, trying  # noqa: F401 (they register jobs and sweeps)
 from postern.runtime import loop
 
 

@@ -21,6 +21,7 @@ class Entry:
 
 WORK = [
     Entry("Overview", "overview", "layout-dashboard"),
+    Entry("Agents", "agents", "robot"),
     Entry("MCP servers", "mcp_servers", "server"),
     Entry("Credentials", "credentials", "key"),
 ]

@@ -14,6 +14,7 @@ EXEMPT = {
     r"^sign-(in|out)$": "They belong to no workspace.",
     r"/agent-drafts/": "A draft is not stored.",
     r"/(check|replay|explain|preview)$": "They change nothing that a person chose.",
+    r"/drafts/": "A draft lies in the browser until it is saved.",
     r"/mcp-servers(/[^/]+/refresh)?$": "They only list a server's tools, as any agent does.",
 }
 

@@ -7,6 +7,7 @@ SUBJECTS = [
     "agent_templates",
     "agents",
     "agent_drafts",
+    "trying",
     "credentials",
     "stores",
     "sign_in",

@@ -1,0 +1,57 @@
+"""Try a call: a person makes a real call as an agent, under that agent's policy."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from postern.agents import live
+from postern.agents.models import Agent
+from postern.calls import path, waiting
+from postern.calls.call import Caller
+from postern.calls.models import Call
+from postern.errors import NotFound, PosternError
+from postern.runtime import jobs
+from postern.workspaces import changes
+from postern.workspaces.models import Membership
+
+DOOR = "console"
+TIMEOUT = 70  # A little over the time that a service has to answer.
+
+
+@dataclass
+class Tried:
+    call: Call
+    result: Any = None
+    error: dict[str, Any] | None = None
+    notice: str = ""
+
+
+def ask(
+    agent: Agent, connection: str, operation: str, arguments: dict[str, Any], *, actor: Membership
+) -> Tried:
+    """From the web process, outside any transaction. A call that needs approval is left waiting for it."""
+    changes.record(actor, "agent.call_tried", agent.name, tool=f"{connection[:64]}.{operation[:128]}")
+    asked = {"connection": connection, "operation": operation, "arguments": arguments}
+    answer = jobs.ask("calls.try", {"agent_id": agent.pk, "by": actor.user.email, "asked": asked}, TIMEOUT)
+    return Tried(agent.calls.get(pk=answer.pop("call_id")), **answer)
+
+
+def look_up(agent: Agent, call_id: str) -> Tried:
+    """As the record has it now."""
+    call = agent.calls.filter(pk=call_id).first()
+    if call is None:
+        raise NotFound(f"The agent '{agent.name}' has no call with that id.")
+    return Tried(call, call.read("result"), call.error_json(), waiting.notice_of(call))
+
+
+@jobs.handler("calls.try")
+async def _try(args: dict[str, Any]) -> dict[str, Any]:
+    agent = await live.by_id(args["agent_id"])
+    if agent is None:
+        raise NotFound("The agent has been deleted. Nothing was sent.")
+    try:
+        answer = await path.call_operation(Caller(agent, None, DOOR, tried_by=args["by"]), **args["asked"])
+    except PosternError as error:
+        if "call_id" not in error.details:
+            raise
+        return {"call_id": error.details["call_id"], "error": error.as_json()}
+    return {"call_id": answer.call_id, "result": answer.result, "notice": answer.notice}

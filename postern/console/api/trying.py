@@ -1,0 +1,35 @@
+from typing import Any
+
+from ninja import Field, Router, Schema
+
+from postern.agents import finding
+from postern.calls import trying
+from postern.calls.models import State
+from postern.console.api.base import ApiRequest, Input, Needs
+from postern.workspaces.models import Role
+
+router = Router(tags=["Agents"])
+
+
+class CallToTry(Input):
+    connection: str
+    operation: str = Field(description="Or `request`, for raw HTTP.")
+    arguments: dict[str, Any] = {}
+
+
+class TriedOut(Schema):
+    id: str = Field(alias="call.id", description="The call's.")
+    state: State = Field(alias="call.state")
+    result: Any
+    error: dict[str, Any] | None
+    notice: str
+
+
+@router.post("/agents/{name}/try", auth=Needs(Role.EDITOR), response=TriedOut)
+def try_a_call(request: ApiRequest, name: str, body: CallToTry) -> trying.Tried:
+    """Makes a real call as the agent, under its policy, and records who tried it.
+
+    The answer is 200 whatever became of the call. One that needs approval stays `pending`.
+    """
+    agent = finding.agent(request.auth.workspace_id, name)
+    return trying.ask(agent, **body.model_dump(), actor=request.auth)

@@ -1,0 +1,142 @@
+"""The dialogs that set a part of the specification field by field."""
+
+from typing import Any
+
+from django import forms as fields
+from django.http import HttpRequest, HttpResponse
+
+from postern.agents import actions
+from postern.connections import catalog
+from postern.connections.models import Credential
+from postern.console import forms
+from postern.console.access import page
+from postern.console.pages.agents import describing, dialogs
+from postern.console.pages.agents.bench import Bench, on_the_draft
+from postern.console.pages.agents.describing import Spec
+from postern.errors import Invalid
+from postern.workspaces.models import Role
+
+LISTS = ("scopes", "pass_headers")
+AUTHS = {
+    "": "A stored value, in a header",
+    "oauth2-refresh": "OAuth, with a refresh token",
+    "oauth2-client-credentials": "OAuth, with client credentials",
+}
+
+
+def _select(label: str, options: dict[str, str], hint: str = "") -> fields.ChoiceField:
+    return fields.ChoiceField(label=label, choices=list(options.items()), required=False, help_text=hint)
+
+
+class ToolForm(dialogs.LimitForm):
+    name = forms.text("Name", hint="Lower-case letters, digits and dashes.", maxlength=32, autofocus=True)
+    kind = _select("Kind", {"": "As its connector, or else HTTP", **describing.KINDS})
+    url = forms.text(
+        "Address", hint="Beside a connector, it replaces the whole base address.", required=False
+    )
+    credential_key = forms.text("Key in the credential", required=False, placeholder="token")
+    header = forms.text("Header", required=False, placeholder="Authorization")
+    prefix = forms.text("Prefix", hint="Bearer, if there is no header. A dash means none.", required=False)
+    param = forms.text("Query parameter", hint="Sends the credential there, in no header.", required=False)
+    pass_headers = forms.text("Headers that the agent may set", hint="With spaces between.", required=False)
+    auth = _select("Sign-in", AUTHS)
+    token_url = forms.text("Token URL", hint="For OAuth.", required=False)
+    scopes = forms.text("Scopes", hint="For OAuth, with spaces between.", required=False)
+    headers = dialogs.lines(
+        "Fixed headers", "One a line. Never a secret.", placeholder="Accept: application/json"
+    )
+    access = _select("Access", {"": "No level: only my rules", **describing.LEVELS})
+    field_order = [
+        *("name", "access", "connector", "kind", "url", "credential", "credential_key", "param", "header"),
+        *("prefix", "auth", "token_url", "scopes", "pass_headers", "headers", "calls", "per"),
+    ]
+
+    def __init__(self, data: Any, *, bench: Bench, entry: Spec) -> None:
+        headers = "\n".join(f"{name}: {value}" for name, value in entry.get("headers", {}).items())
+        as_text = {"headers": headers} | {name: " ".join(entry.get(name, [])) for name in LISTS}
+        super().__init__(data, initial=entry | entry.get("limit", {}) | as_text)
+        connectors = sorted(
+            catalog.connectors(bench.workspace_id).values(), key=lambda each: each.name.lower()
+        )
+        names = [each.name for each in _credentials(bench)]
+        self.fields["connector"] = _select(
+            "Connector", {"": "None"} | {each.id: each.name for each in connectors}
+        )
+        self.fields["credential"] = _select("Credential", {"": "None"} | {name: name for name in names})
+        self.order_fields(self.field_order)
+
+    def entry(self) -> Spec:
+        given = {name: self.cleaned_data[name] for name in self.field_order if name not in ("calls", "per")}
+        parsed = {name: given[name].split() for name in LISTS}
+        parsed |= {"headers": _headers(given["headers"]), "limit": self.limit()}
+        return dialogs.without_blanks(given | parsed)
+
+
+@page(post=Role.EDITOR)
+@on_the_draft
+def tool(request: HttpRequest, bench: Bench) -> HttpResponse:
+    earlier = bench.tool(request.GET["edit"]) if "edit" in request.GET else {}
+    form = ToolForm.of(request, bench=bench, entry=earlier)
+    if form.is_valid():
+        with form.catching():
+            entry = form.entry()
+            actions.check({"tools": [entry]}, actor=bench.actor)
+            bench.spec = bench.with_tool(entry, replaces=earlier.get("name", ""))
+            return bench.redraw(request)
+    heading = f"Edit {earlier['name']}" if earlier else "Add a tool"
+    return form.page(request, "agents/editor/dialog.html", heading=heading, adding=not earlier, columns=True)
+
+
+class VariableForm(dialogs.DialogForm):
+    env = forms.text("Variable", placeholder="NPM_TOKEN", maxlength=128, autofocus=True)
+    field_order = ["env", "key"]
+
+
+@page(post=Role.EDITOR)
+@on_the_draft
+def variable(request: HttpRequest, bench: Bench) -> HttpResponse:
+    form = VariableForm.of(request)
+    values = [
+        (f"{each.name}/{key}", f"{each.name}: {key}") for each in _credentials(bench) for key in each.keys
+    ]
+    form.fields["key"] = fields.ChoiceField(
+        label="Value", choices=[("", "Choose a credential's value"), *values]
+    )
+    if form.is_valid():
+        with form.catching():
+            credential, _, key = form.cleaned_data["key"].partition("/")
+            secret = {"credential": credential, "key": key, "env": form.cleaned_data["env"]}
+            actions.check({"secrets": [secret]}, actor=bench.actor)
+            bench.spec = bench.with_parts(secrets=[*bench.spec.get("secrets", []), secret])
+            return bench.redraw(request)
+    return form.page(
+        request, "agents/editor/variable.html", heading="Give a secret as a variable", adding=True
+    )
+
+
+@page(post=Role.EDITOR)
+@on_the_draft
+def limit(request: HttpRequest, bench: Bench) -> HttpResponse:
+    form = dialogs.LimitForm.of(request, initial=bench.spec.get("limit", {}))
+    if form.is_valid():
+        with form.catching():
+            bench.spec = bench.with_parts(limit=form.limit())
+            return bench.redraw(request)
+    lead = "It counts the calls of every connection together. Leave the number empty for no limit."
+    return form.page(request, "agents/editor/dialog.html", heading="Limit this agent", lead=lead)
+
+
+def _credentials(bench: Bench) -> list[Credential]:
+    return list(
+        Credential.objects.filter(workspace_id=bench.workspace_id).only("name", "keys").order_by("name")
+    )
+
+
+def _headers(text: str) -> dict[str, str]:
+    headers = {}
+    for number, line in enumerate(text.splitlines(), 1):
+        name, colon, value = (part.strip() for part in line.partition(":"))
+        if line.strip() and (not colon or name in headers):
+            raise Invalid(f"Line {number} must be a new header, as in Accept: text/plain.", field="headers")
+        headers |= {name: value} if colon else {}
+    return headers

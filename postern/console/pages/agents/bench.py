@@ -1,0 +1,131 @@
+"""The draft in the editor. The browser holds it and sends it with each request, so tabs never mix theirs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, Self
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django_htmx.http import reswap, retarget
+
+from postern import jsontext
+from postern.agents import abilities, builder, drafts, finding
+from postern.agents.cedar import editing
+from postern.agents.models import Agent
+from postern.agents.spec import AgentSpec
+from postern.console.pages.agents import describing
+from postern.console.pages.agents.describing import Spec
+from postern.errors import Invalid, NotFound, PosternError
+from postern.workspaces.models import Membership
+
+MODES = {"simple": "Simple", "advanced": "Advanced", "json": "JSON"}
+
+
+@dataclass
+class Bench:
+    actor: Membership
+    name: str
+    spec: Spec  # Always of the right shape, though it may name what does not exist.
+    agent: Agent | None = None
+    based_on: int = 0
+    mode: str = "simple"
+    unreadable: str | None = None  # Typed text that could not be taken into `spec`.
+    problem: PosternError | None = None
+    unlevelled: list[str] = field(default_factory=list)  # Connections whose level's rules were just edited.
+
+    @classmethod
+    def posted(cls, request: HttpRequest, actor: Membership) -> Self:
+        fields = request.POST
+        spec = AgentSpec.parse(jsontext.parse(fields.get("spec", "").encode(), "The draft")).as_json()
+        bench = cls(actor, fields.get("agent_name", ""), spec)
+        bench.switch_to(fields.get("mode"))
+        if (based_on := fields.get("based_on", "")).isdecimal() and len(based_on) < 10:
+            bench.agent, bench.based_on = finding.agent(actor.workspace_id, bench.name), int(based_on)
+        if "text" in fields:
+            bench._take(fields["text"])
+        return bench
+
+    def _take(self, text: str) -> None:
+        try:
+            if self.mode == "json":
+                typed = jsontext.parse(text.encode(), "The specification")
+            elif text.replace("\r\n", "\n") == self.policy.replace("\r\n", "\n"):
+                return  # A text box changes line ends, which is no edit.
+            else:
+                typed = self.spec | {"policy": {"tools": text.replace("\r\n", "\n")}}
+            self.spec = builder.keep_edits(self.spec, typed)
+        except Invalid as error:
+            self.unreadable, self.problem = text, error
+            return
+        pairs = zip(typed.get("tools", []), self.tools, strict=True)
+        self.unlevelled = [kept["name"] for sent, kept in pairs if sent.get("access") != kept.get("access")]
+
+    def switch_to(self, mode: str | None) -> None:
+        self.mode = mode if mode in MODES else self.mode
+
+    @property
+    def workspace_id(self) -> int:
+        return self.actor.workspace_id
+
+    @property
+    def policy(self) -> str:
+        return str(self.spec.get("policy", {}).get("tools", ""))
+
+    @property
+    def tools(self) -> list[Spec]:
+        return list(self.spec.get("tools", []))
+
+    def tool(self, name: str) -> Spec:
+        for entry in self.tools:
+            if entry["name"] == name:
+                return entry
+        raise NotFound("The draft has no connection of that name.")
+
+    def free_name(self, wanted: str) -> str:
+        return editing.free_id(wanted, [entry["name"] for entry in self.tools])
+
+    def with_parts(self, **parts: Any) -> Spec:
+        """The specification with these top-level parts, less any that is empty."""
+        return AgentSpec.parse({key: part for key, part in (self.spec | parts).items() if part}).as_json()
+
+    def with_tool(self, entry: Spec, replaces: str = "") -> Spec:
+        if not replaces:
+            return self.with_parts(tools=[*self.tools, entry])
+        return self.with_parts(tools=[entry if each["name"] == replaces else each for each in self.tools])
+
+    def context(self) -> dict[str, Any]:
+        """Writes the levels' rules again, unless something is wrong with the draft."""
+        able: list[abilities.Ability] = []
+        try:
+            draft = drafts.prepare(self.spec, self.workspace_id)
+            self.spec, able = draft.spec.as_json(), abilities.of_draft(draft)
+        except Invalid as error:
+            self.problem = self.problem or error
+        return {
+            "bench": self,
+            "modes": MODES,
+            "shown": describing.describe(self.spec, self.actor, able),
+            "unsaved": self.unreadable is not None or self._differs_from_saved(),
+        }
+
+    def _differs_from_saved(self) -> bool:
+        if self.agent is None:
+            return bool(self.spec.keys() - {"policy"} or self.policy)
+        return bool(self.spec != finding.version(self.agent, self.based_on).spec)
+
+    def redraw(self, request: HttpRequest, status: int = 200, **context: Any) -> HttpResponse:
+        """The editor in place of the one on the page, with any dialog closed."""
+        response = render(request, "agents/editor/redrawn.html", self.context() | context, status=status)
+        return reswap(retarget(response, "#editor"), "outerHTML")
+
+
+def on_the_draft(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Calls `view(request, bench)`. Nothing goes ahead past text that cannot be read, which it would lose."""
+
+    @wraps(view)
+    def with_bench(request: HttpRequest, actor: Membership) -> HttpResponse:
+        bench = Bench.posted(request, actor)
+        return view(request, bench) if bench.unreadable is None else bench.redraw(request, 422)
+
+    return with_bench

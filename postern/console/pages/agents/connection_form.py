@@ -1,0 +1,177 @@
+"""The short form that connects one service."""
+
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from django import forms as fields
+from django.utils.text import slugify
+
+from postern.agents.cedar import editing
+from postern.connections.catalog import Connector
+from postern.connections.credentials import pasted
+from postern.connections.models import Credential
+from postern.console import forms
+from postern.console.pages.agents import describing, dialogs
+from postern.console.pages.agents.bench import Bench
+from postern.console.pages.agents.describing import Spec, some
+from postern.oauth import targets
+
+NEW = "+"  # No credential's name can be this.
+VALUE = "value_"
+
+
+@dataclass
+class Subject:
+    """What a dialog connects."""
+
+    connector: Connector | None
+    kind: str
+    entry: Spec  # Empty for a new connection.
+    is_model: bool = False
+
+
+class ConnectionForm(dialogs.LimitForm):
+    name = forms.text(
+        "Connection name", hint="The agent's tools start with it.", required=False, maxlength=32
+    )
+    url = forms.text("Own address", hint="For a self-hosted or regional service.", required=False)
+    credential_name = forms.text("Credential name", required=False, maxlength=64)
+    header = forms.text(
+        "Header", hint="Without one, the key is sent as Authorization: Bearer.", required=False,
+        placeholder="X-Api-Key",
+    )  # fmt: skip
+
+    def __init__(self, data: Any, *, bench: Bench, subject: Subject, wanted: str = "") -> None:
+        super().__init__(data)
+        self.bench, self.subject = bench, subject
+        connector, entry = subject.connector, subject.entry
+        self.existing = list(Credential.objects.filter(workspace_id=bench.workspace_id).order_by("name"))
+        self.fields["access"] = dialogs.level_field(_level_hints(subject), entry)
+        self._add_value_fields()
+        self._offer_credentials(wanted)
+        if connector:
+            self.initial["name"] = bench.free_name(connector.prefix)
+            self.initial["credential_name"] = self._free_credential_name(connector.id)
+            self.fields["url"].widget.attrs["placeholder"] = connector.url
+            del self.fields["header"]
+        else:
+            example = "https://mcp.example.com/mcp" if subject.kind == "mcp" else "https://api.example.com/v1"
+            self.fields["url"] = forms.text("Address", placeholder=example, autofocus=True)
+            for name in "name", "credential_name":
+                self.fields[name].widget.attrs["placeholder"] = "Taken from the address"
+        if not entry:
+            self.initial["access"] = "approval" if "approval" in describing.levels_of(connector) else "read"
+        self.initial |= entry | entry.get("limit", {})
+        for name in ("name", "access", "calls", "per") if subject.is_model else ("name",) if entry else ():
+            del self.fields[name]
+
+    def _add_value_fields(self) -> None:
+        """Nothing is required here: an existing credential needs none, and the action checks a new one."""
+        connector = self.subject.connector
+        if connector is None:
+            self.fields[f"{VALUE}token"] = forms.password("Key or token", required=False)
+        for key, field in connector.fields.items() if connector else ():
+            self.fields[VALUE + key] = (forms.password if field.secret else forms.text)(
+                field.label, hint=field.help, required=False, placeholder=field.placeholder
+            )
+        self.value_keys = [name.removeprefix(VALUE) for name in self.fields if name.startswith(VALUE)]
+        for key in self.value_keys:
+            # The browser keeps what was pasted when the form comes back, since no reply repeats it.
+            self.fields[VALUE + key].widget.attrs["hx-preserve"] = "true"
+        self.renamed = {**self.renamed, **{key: VALUE + key for key in self.value_keys}}
+
+    def _offer_credentials(self, wanted: str) -> None:
+        connector, entry = self.subject.connector, self.subject.entry
+        own = [each.name for each in self.existing if connector and each.connector == connector.id]
+        loose = [each.name for each in self.existing if not each.connector]
+        clients = {each.name for each in self.existing if targets.is_client(each)}
+        # Signing in adds a credential to the list in the browser.
+        chosen = {wanted, entry.get("credential"), self.data.get("credential")}
+        names = [name for name in (*own, *loose) if name not in clients]
+        names += [each.name for each in self.existing if each.name in chosen and each.name not in names]
+        options = [*((name, name) for name in names), (NEW, "New credential")]
+        if not connector or not self.value_keys:
+            options.append(("", "None"))
+        self.fields["credential"] = fields.ChoiceField(label="Credential", choices=options, required=False)
+        first = next((name for name in (wanted, *own) if name in names), NEW)
+        self.initial["credential"] = first if self.value_keys and not entry else ""
+
+    def _free_credential_name(self, wanted: str) -> str:
+        return editing.free_id(wanted, [each.name for each in self.existing])
+
+    def choose(self, credential: str) -> None:
+        """Draws the form again with this choice. Only a credential that was just made is not on offer yet."""
+        widget = self.fields["credential"].widget
+        widget.choices = [
+            choice for choice in widget.choices if choice[0] != self.data["credential"] or choice[0] == NEW
+        ]
+        if credential != NEW:
+            widget.choices.insert(0, (credential, credential))
+        self.data["credential"] = credential  # type: ignore[index]
+
+    def value_fields(self) -> list[tuple[fields.BoundField, bool]]:
+        """Each with whether it is optional."""
+        declared = self.subject.connector.fields if self.subject.connector else {}
+        return [(self[VALUE + key], key in declared and declared[key].optional) for key in self.value_keys]
+
+    def has_options_to_show(self) -> bool:
+        names = ("name", "credential_name", "header", "calls", *(("url",) if self.subject.connector else ()))
+        return any(name in self.errors for name in names) or bool(
+            self.subject.connector and self["url"].value()
+        )
+
+    def values(self) -> dict[str, str]:
+        return {key: self.cleaned_data[VALUE + key] for key in self.value_keys}
+
+    def new_credential_name(self) -> str:
+        return str(self.cleaned_data["credential_name"] or self._free_credential_name(self._name()))
+
+    def entry(self, credential: str) -> Spec:
+        """Keeps what only Advanced can set."""
+        subject, given = self.subject, self.cleaned_data
+        entry = subject.entry | {"url": pasted.trim(given["url"]), "credential": credential}
+        if subject.connector:
+            entry["provider" if subject.is_model else "connector"] = subject.connector.id
+        else:
+            entry |= {"kind": subject.kind, "header": given["header"]}
+        if not subject.is_model:
+            entry = {"name": self._name(), **entry, "access": given["access"], "limit": self.limit()}
+        return dialogs.without_blanks(entry)
+
+    def _name(self) -> str:
+        if name := self.subject.entry.get("name") or self.cleaned_data.get("name"):
+            return str(name)
+        if connector := self.subject.connector:
+            return self.bench.free_name(connector.prefix)
+        return self.bench.free_name(_name_in(self.cleaned_data["url"]) or self.subject.kind)
+
+
+def _name_in(url: str) -> str:
+    try:
+        labels = (urlsplit(url).hostname or "").split(".")
+    except ValueError:
+        return ""
+    telling = [label for label in labels if label not in ("api", "mcp", "www") and label[:1].isalpha()]
+    return slugify(telling[0].replace("_", "-"))[:28].strip("-") if telling else ""
+
+
+def _level_hints(subject: Subject) -> dict[str, str]:
+    operations = subject.connector.operations if subject.connector else {}
+    reads, writes = (
+        [name for name, operation in operations.items() if operation.access == access]
+        for access in ("read", "write")
+    )
+    if subject.kind == "mcp":
+        reading, writing = "the tools that are confirmed as reads", "every other tool"
+    elif subject.connector is None:
+        reading, writing = "GET and HEAD requests", "every other method"
+    else:
+        reading = some([*reads, "other reads"], "and", 30) if reads else "only raw requests that read"
+        writing = some([*writes, "other writes"], "and", 30) if writes else "raw requests that write"
+    hints = {
+        "read": f"Allows {reading}. Every write is denied.",
+        "approval": f"Reads go at once. A person approves {writing}, call by call.",
+        "write": f"Reads go at once, and so do writes: {writing}.",
+    }
+    return {level: hints[level] for level in describing.levels_of(subject.connector)}

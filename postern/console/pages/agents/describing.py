@@ -1,0 +1,160 @@
+"""A specification as the pages show it: a card for each connection, with its rules in words."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from postern.agents import builder
+from postern.agents.abilities import Ability
+from postern.agents.cedar.rules import Rule
+from postern.agents.choices import Choice, Condition, Domains, ModelSearch, Narrowing
+from postern.connections import catalog
+from postern.connections.catalog import Connector
+from postern.connections.models import Credential, Health
+from postern.errors import Invalid
+from postern.oauth import standing
+from postern.workspaces.models import Membership
+
+Spec = dict[str, Any]
+
+LEVELS = {"read": "Read only", "approval": "Writes need approval", "write": "Read and write"}
+KINDS = {"http": "HTTP API", "mcp": "MCP server", "web": "Web browsing"}
+ICONS = {"http": "api", "mcp": "server", "web": "world"}
+OUTCOMES = {"allowed": "Allowed", "waits": "Waits", "depends": "Depends", "denied": "Denied"}
+
+
+@dataclass
+class Card:
+    """One connection, or the model."""
+
+    name: str
+    entry: Spec
+    connector: Connector | None
+    credential: Credential | None = None
+    choices: list[tuple[Rule, Choice]] = field(default_factory=list)
+    hand_written: list[Rule] = field(default_factory=list)
+    abilities: list[Ability] = field(default_factory=list)
+    problem: str = ""
+
+    @property
+    def kind(self) -> str:
+        return str(self.connector.kind if self.connector else self.entry.get("kind", "http"))
+
+    @property
+    def title(self) -> str:
+        return self.connector.name if self.connector else KINDS[self.kind]
+
+    @property
+    def icon(self) -> str:
+        return ICONS[self.kind]
+
+    @property
+    def level(self) -> str:
+        return LEVELS.get(self.entry.get("access", ""), "Its own rules")
+
+    @property
+    def levels(self) -> dict[str, str]:
+        return {level: LEVELS[level] for level in levels_of(self.connector)}
+
+    @property
+    def rules(self) -> list[tuple[Rule, Choice, str]]:
+        return [(rule, choice, in_words(choice)) for rule, choice in self.choices]
+
+    @property
+    def can_be_narrowed(self) -> bool:
+        return self.kind != "web" and any(ability.operation for ability in self.abilities)
+
+    @property
+    def tally(self) -> list[tuple[str, int]]:
+        counts = Counter(ability.outcome for ability in self.abilities)
+        return [(outcome, counts[outcome]) for outcome in OUTCOMES if counts[outcome]]
+
+    @property
+    def warnings(self) -> list[standing.Notice]:
+        if self.credential is None:
+            return []
+        return standing.warnings(self.credential, self.connector, self.entry.get("access"))
+
+    @property
+    def failure(self) -> str:
+        credential = self.credential
+        if credential and credential.health in (Health.FAILING, Health.STORE_FAILING):
+            return f"The credential '{credential.name}' is failing. {credential.health_message}"
+        return ""
+
+
+@dataclass
+class Description:
+    connections: list[Card]
+    model: Card | None
+    model_search: str  # The id of the rule that allows it, if any.
+    hand_written: list[Rule]  # Those that name no one connection.
+
+    @property
+    def cards(self) -> list[Card]:
+        return [*self.connections, *([self.model] if self.model else [])]
+
+    @property
+    def browses(self) -> bool:
+        return any(card.kind == "web" for card in self.connections)
+
+
+def levels_of(connector: Connector | None) -> list[str]:
+    return [level for level in LEVELS if connector is None or level in connector.levels]
+
+
+def bare_cards(spec: Spec, connectors: Mapping[str, Connector]) -> list[Card]:
+    return [
+        Card(entry["name"], entry, connectors.get(entry.get("connector", "")))
+        for entry in spec.get("tools", [])
+    ]
+
+
+def describe(spec: Spec, reader: Membership, abilities: Sequence[Ability] = ()) -> Description:
+    connectors = catalog.connectors(reader.workspace_id)
+    rules: list[tuple[Rule, Choice | None]] = []
+    with suppress(Invalid):  # Whoever shows the specification also shows what is wrong with it.
+        rules = builder.read(spec)
+    model = spec.get("model")
+    description = Description(
+        bare_cards(spec, connectors),
+        Card("model", model, connectors.get(model["provider"])) if model else None,
+        next((rule.name for rule, choice in rules if isinstance(choice, ModelSearch)), ""),
+        [rule for rule, choice in rules if not choice and not rule.server],
+    )
+    named = {card.entry.get("credential") for card in description.cards}
+    found = Credential.objects.filter(workspace_id=reader.workspace_id, name__in=named).select_related(
+        "grant"
+    )
+    credentials = {credential.name: credential for credential in found}
+    for card in description.cards:
+        card.credential = credentials.get(card.entry.get("credential", ""))
+        card.abilities = [ability for ability in abilities if ability.connection == card.name]
+        card.choices = [(rule, choice) for rule, choice in rules if choice and rule.server == card.name]
+        card.hand_written = [rule for rule, choice in rules if not choice and rule.server == card.name]
+    return description
+
+
+def in_words(choice: Choice) -> str:
+    if isinstance(choice, Narrowing):
+        tests = " and ".join(map(_condition, choice.conditions))
+        if choice.rest == "wait":
+            return f"{choice.operation} goes at once when {tests}. The rest wait for approval."
+        return f"{choice.operation} only when {tests}. The rest are denied."
+    if isinstance(choice, Domains):
+        return f"{'Blocked' if choice.kind == 'block_domains' else 'Only'}: {some(choice.domains, 'and')}."
+    return "The model may search the web."
+
+
+def some(names: Iterable[str], conjunction: str, most: int = 8) -> str:
+    *first, last = listed = list(names)
+    if len(listed) > most:
+        first, last = listed[: most - 1], f"{len(listed) - most + 1} more"
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
+
+
+def _condition(condition: Condition) -> str:
+    allowed = some(condition.one_of, "or") if condition.one_of else f"at most {condition.at_most}"
+    return f"{condition.argument} is {allowed}{' (or left out)' if condition.optional else ''}"

@@ -1,0 +1,108 @@
+"""Opening the editor, and saving what is in it."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django_htmx.http import replace_url
+
+from postern.agents import actions, allowing, diff, finding
+from postern.agents.cedar import editing
+from postern.agents.models import Agent
+from postern.console.access import go, page
+from postern.console.pages.agents import snippets
+from postern.console.pages.agents.bench import Bench, on_the_draft
+from postern.errors import Conflict, Forbidden, Invalid, NotFound
+from postern.workspaces.models import Membership, Role
+
+
+@page(get=Role.EDITOR, post=Role.EDITOR)
+def new(request: HttpRequest, actor: Membership) -> HttpResponse:
+    if request.method != "POST":
+        taken = set(finding.agents(actor.workspace_id).values_list("name", flat=True))
+        return _open(request, Bench(actor, editing.free_id("assistant", taken), {}))
+    bench = Bench.posted(request, actor)
+    if bench.problem:
+        return bench.redraw(request, 422)
+    try:
+        agent = actions.create(bench.name, bench.spec, actor=actor)
+    except (Invalid, Conflict, Forbidden) as error:
+        if error.details.get("field") == "name":
+            return bench.redraw(request, 422, name_problem=error.message)
+        bench.problem = error
+        return bench.redraw(request, 422)
+    _, key = actions.issue_key(agent, actor=actor)
+    context = {"agent": agent, "key": key, "snippets": snippets.for_agent(agent, key)}
+    # The key is in this one reply. Reloading leads to the agent's page.
+    address = reverse("agent", args=[actor.workspace.slug, agent.name])
+    return replace_url(render(request, "agents/saved.html", context), address)
+
+
+@page(get=Role.EDITOR, post=Role.EDITOR)
+def edit(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
+    agent = finding.agent(actor.workspace_id, name)
+    if request.method != "POST":
+        bench = Bench(actor, name, finding.version(agent, agent.latest).spec, agent, agent.latest)
+        return _open(request, bench, **_allow(bench, agent, request.GET.get("allow", "")))
+    bench = Bench.posted(request, actor)
+    if bench.problem:
+        return bench.redraw(request, 422)
+    try:
+        version = actions.save_version(agent, bench.spec, actor=actor, based_on=_replacing(request, bench))
+    except Conflict:
+        return _review(request, bench, finding.agent(actor.workspace_id, name), status=409)
+    except (Invalid, Forbidden) as error:
+        bench.problem = error
+        return bench.redraw(request, 422)
+    messages.success(request, f"Version {version.number} is saved and in force.")
+    return go(request, "agent", actor.workspace.slug, name)
+
+
+@page(post=Role.EDITOR)
+@on_the_draft
+def review(request: HttpRequest, bench: Bench) -> HttpResponse:
+    if bench.agent is None:
+        raise Invalid("A new agent has no earlier version to compare with.")
+    return _review(request, bench, bench.agent)
+
+
+def _review(request: HttpRequest, bench: Bench, agent: Agent, status: int = 200) -> HttpResponse:
+    """The draft against the version in force, and what another editor has saved since the draft began."""
+    try:
+        spec = actions.check(bench.spec, actor=bench.actor)
+    except (Invalid, Forbidden) as error:
+        bench.problem = error
+        return bench.redraw(request, 422)
+    newest = finding.version(agent, agent.latest)
+    context = {"agent": agent, "newest": newest, "spec": spec, "diff": diff.between(newest.spec, spec)}
+    if newest.number != bench.based_on:
+        theirs = diff.between(finding.version(agent, bench.based_on).spec, newest.spec)
+        context |= {"overtaken": True, "theirs": theirs}
+    return render(request, "agents/review.html", context, status=status)
+
+
+def _replacing(request: HttpRequest, bench: Bench) -> int:
+    """The version that the person saw in the review. Without one, the version that they began with."""
+    seen = request.POST.get("replaces", "")
+    return int(seen) if seen.isdecimal() and len(seen) < 10 else bench.based_on
+
+
+def _open(request: HttpRequest, bench: Bench, **context: Any) -> HttpResponse:
+    bench.switch_to(request.GET.get("mode"))
+    return render(request, "agents/editor/page.html", bench.context() | context)
+
+
+def _allow(bench: Bench, agent: Agent, call_id: str) -> dict[str, Any]:
+    if not call_id:
+        return {}
+    call = agent.calls.filter(pk=call_id).first()
+    if call is None:
+        raise NotFound(f"The agent '{agent.name}' has no call with that id.")
+    try:
+        allowance = allowing.draft(agent, call)
+    except (Conflict, Invalid) as error:
+        return {"cannot_allow": error.message}
+    bench.spec, bench.based_on, bench.mode = allowance.spec, allowance.based_on, "advanced"
+    return {"allowance": allowance}

@@ -1,0 +1,73 @@
+"""Try a call."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from postern.agents import finding, live, operations
+from postern.agents.live import LiveAgent
+from postern.agents.operations import Known
+from postern.calls import raw_operation, trying
+from postern.calls.models import OPEN_STATES
+from postern.console.access import page
+from postern.console.pages.agents.argument_form import ArgumentForm
+from postern.errors import NotFound, nearest
+from postern.workspaces.models import Membership, Role
+
+MAX_SHOWN = 100_000  # Characters of a result.
+
+_RAW = Known(
+    summary="Any HTTP request to the service. The credential is added for you.",
+    access="write",
+    arguments=raw_operation.SCHEMA["properties"],
+    required=raw_operation.SCHEMA["required"],
+    decoded=[],
+)
+
+
+@page(get=Role.EDITOR, post=Role.EDITOR)
+def try_a_call(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
+    agent = finding.agent(actor.workspace_id, name)
+    tools = _tools(live.build(agent))
+    if not tools:
+        return render(request, "agents/try.html", {"agent": agent})
+    easiest = min(tools, key=lambda each: (tools[each].access != "read", bool(tools[each].required)))
+    tool = request.GET.get("tool") or easiest
+    if tool not in tools:
+        raise NotFound(f"The agent has no such operation. {nearest(tool, tools)}")
+    form = ArgumentForm.of(request, arguments=tools[tool].arguments, required=tools[tool].required)
+    tried: dict[str, Any] = {}
+    if form.is_valid():
+        with form.catching():
+            connection, _, operation = tool.partition(".")
+            tried = _shown(trying.ask(agent, connection, operation, form.arguments(), actor=actor))
+    return form.page(
+        request, "agents/try.html", agent=agent, tools=tools, tool=tool, known=tools[tool], **tried
+    )
+
+
+@page(get=Role.EDITOR)
+def outcome(request: HttpRequest, actor: Membership, name: str, call_id: str) -> HttpResponse:
+    """Polled while a call that was tried waits for a person."""
+    agent = finding.agent(actor.workspace_id, name)
+    tried = trying.look_up(agent, call_id)
+    if tried.call.state == request.GET.get("seen"):
+        return HttpResponse(status=204)
+    return render(request, "agents/_tried.html", {"agent": agent, **_shown(tried)})
+
+
+def _shown(tried: trying.Tried) -> dict[str, Any]:
+    call = tried.call
+    return {"tried": tried, "rules": call.read("rules"), "open": call.state in OPEN_STATES, "most": MAX_SHOWN}
+
+
+def _tools(agent: LiveAgent) -> dict[str, Known]:
+    return {
+        f"{connection.name}.{name}": known
+        for connection in agent.connections.values()
+        for name, known in (
+            operations.of(connection)
+            | ({raw_operation.NAME: _RAW} if raw_operation.is_offered(connection) else {})
+        ).items()
+    }

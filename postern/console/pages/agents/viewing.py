@@ -1,0 +1,91 @@
+"""The list of agents, and one agent's page."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import OuterRef, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from postern.agents import abilities, actions, finding, live
+from postern.agents.cedar import rules, source
+from postern.agents.live import LiveAgent
+from postern.calls.models import Call
+from postern.connections import catalog
+from postern.console import mcp_servers
+from postern.console.access import go, page
+from postern.console.pages.agents import describing, snippets
+from postern.console.paging import paginate
+from postern.workspaces.models import Membership, Role
+
+
+@page(get=Role.VIEWER)
+def index(request: HttpRequest, actor: Membership) -> HttpResponse:
+    newest = Call.objects.filter(agent=OuterRef("pk")).order_by("-id").values("created_at")[:1]
+    found = finding.agents(actor.workspace_id).annotate(last_call_at=Subquery(newest))
+    if search := request.GET.get("q", "").strip()[:64]:
+        found = found.filter(name__icontains=search)
+    rows = paginate(found, request.GET.get("cursor"))
+    connectors = catalog.connectors(actor.workspace_id)
+    agents = [(agent, describing.bare_cards(vars(agent)["spec"], connectors)) for agent in rows.items]
+    return render(request, "agents/list.html", {"rows": rows, "agents": agents, "search": search})
+
+
+@page(get=Role.VIEWER)
+def detail(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
+    agent = finding.agent(actor.workspace_id, name)
+    running = live.build(agent)
+    context = {
+        "agent": agent,
+        "version": finding.version(agent, agent.latest),
+        "keys": agent.keys.filter(revoked_at=None).order_by("-pk"),
+        "snippets": snippets.of(running),
+        "servers": [each for each in mcp_servers.needing_a_person(actor.workspace_id) if name in each.agents],
+    }
+    return render(request, "agents/detail.html", context | _described(running, actor))
+
+
+@page(get=Role.VIEWER)
+def what_it_can_do(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
+    agent = finding.agent(actor.workspace_id, name)
+    running = live.build(agent)
+    policy = [rules.parse(span) for span in source.split(running.spec.policy.tools)]
+    context = {"agent": agent, "policy": policy}
+    return render(request, "agents/abilities.html", context | _described(running, actor))
+
+
+@page(post=Role.EDITOR)
+def pause(request: HttpRequest, actor: Membership, name: str, paused: bool) -> HttpResponse:
+    actions.set_paused(finding.agent(actor.workspace_id, name), paused, actor=actor)
+    messages.success(request, f"{name} is {'paused' if paused else 'running again'}.")
+    return go(request, "agent", actor.workspace.slug, name)
+
+
+@page(post=Role.EDITOR)
+def delete(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
+    actions.delete(finding.agent(actor.workspace_id, name), actor=actor)
+    messages.success(request, f"{name} is deleted.")
+    return go(request, "agents", actor.workspace.slug)
+
+
+@page(post=Role.EDITOR)
+def issue_key(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
+    agent = finding.agent(actor.workspace_id, name)
+    _, key = actions.issue_key(agent, actor=actor)
+    context = {"agent": agent, "key": key, "snippets": snippets.for_agent(agent, key)}
+    return render(request, "agents/new_key.html", context)
+
+
+@page(post=Role.EDITOR)
+def revoke_key(request: HttpRequest, actor: Membership, name: str, key_id: int) -> HttpResponse:
+    key = finding.key(finding.agent(actor.workspace_id, name), key_id)
+    actions.revoke_key(key, actor=actor)
+    messages.success(request, f"The key {key.prefix}… is revoked.")
+    return go(request, "agent", actor.workspace.slug, name)
+
+
+def _described(agent: LiveAgent, reader: Membership) -> dict[str, Any]:
+    shown = describing.describe(agent.spec.as_json(), reader, abilities.of(agent))
+    for card in shown.cards:
+        card.problem = agent.broken.get(card.name, "")
+    return {"shown": shown}

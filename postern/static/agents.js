@@ -1,0 +1,86 @@
+// The agent editor. The server draws the draft; this guards it, and numbers the lines of its text.
+
+const find = (selector) => document.querySelector(selector);
+const on = (type, selector, act) =>
+  document.addEventListener(type, (event) => event.target.matches?.(selector) && act(event.target, event), true);
+
+// Unsaved work
+
+on("input", "#editor *", () => find("#editor").toggleAttribute("data-unsaved", true));
+on("input", "[data-draft-dialog] *", (field) => field.form.toggleAttribute("data-unsaved", true));
+window.addEventListener("beforeunload", (event) => find("[data-unsaved]") && event.preventDefault());
+document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
+  const saved = detail.requestConfig.elt.matches("[data-saves]") && detail.xhr.getResponseHeader("HX-Redirect");
+  if (saved) find("#editor").removeAttribute("data-unsaved");
+});
+
+// The grid of services
+
+on("input", "[data-search-services]", ({ value }) => {
+  const words = value.toLowerCase().split(/\s+/);
+  for (const tile of document.querySelectorAll(".tile[data-words]")) {
+    tile.hidden = !words.every((word) => tile.dataset.words.toLowerCase().includes(word));
+  }
+  find("[data-none-found]").hidden = Boolean(find(".tile[data-words]:not([hidden])"));
+});
+on("keydown", "[data-search-services]", ({ value }, { key }) => {
+  const tiles = [...document.querySelectorAll(".tile[data-words]:not([hidden])")];
+  const named = tiles.find((tile) => tile.dataset.words.toLowerCase().startsWith(value.toLowerCase()));
+  if (key === "Enter" && value) (named ?? tiles[0])?.click();
+});
+
+// Signing in
+
+const NEW_CREDENTIAL = "+";
+
+document.addEventListener("postern:connected", ({ detail: { credential, ref } }) => {
+  if (ref !== "dialog") return htmx.trigger(document.body, "credentials-changed");
+  const picker = find("#id_credential");
+  if (![...picker.options].some(({ value }) => value === credential)) picker.prepend(new Option(credential, credential));
+  picker.value = credential;
+  picker.closest("[data-credential]").hidden = false;
+});
+document.addEventListener("postern:paste-token", (event) => {
+  if (event.detail.ref !== "dialog") return;
+  event.preventDefault();
+  find("#id_credential").value = NEW_CREDENTIAL;
+});
+
+// Text with numbered lines
+
+function numberLines() {
+  const [text, gutter] = [find("#text"), find(".source-lines")];
+  if (!text) return;
+  const wrong = text.form.matches(".editor-advanced") && Number(find("#problem").dataset.line);
+  const numbers = (from, to) => Array.from({ length: to - from + 1 }, (_, index) => `${from + index}\n`).join("");
+  const count = text.value.split("\n").length;
+  const mark = Object.assign(document.createElement("mark"), { textContent: wrong });
+  gutter.replaceChildren(...(wrong && wrong <= count ? [numbers(1, wrong - 1), mark, numbers(wrong + 1, count)] : [numbers(1, count)]));
+  text.rows = Math.min(Math.max(count + 1, 10), 26);
+  gutter.scrollTop = text.scrollTop;
+}
+
+function goToLine(number) {
+  const text = find("#text");
+  const lines = text.value.split("\n");
+  const start = lines.slice(0, number - 1).reduce((sum, line) => sum + line.length + 1, 0);
+  text.focus();
+  text.setSelectionRange(start, start + (lines[number - 1]?.length ?? 0));
+  text.scrollTop = (number - 5) * parseFloat(getComputedStyle(text).lineHeight);
+}
+
+on("input", "#text", numberLines);
+on("scroll", "#text", (text) => (find(".source-lines").scrollTop = text.scrollTop));
+on("click", "[data-go-to-line]", () => goToLine(Number(find("#problem").dataset.line)));
+
+function arrive(root) {
+  numberLines();
+  if (root.querySelector("[data-show-end]")) find("#text").scrollTop = find("#text").scrollHeight;
+  if (root.matches("[data-redrawn]")) {
+    root.querySelector("#problem .notice")?.scrollIntoView({ block: "center" });
+    if (document.activeElement === document.body) find("#save").focus({ preventScroll: true });
+  }
+  root.querySelector("[data-focus]")?.focus();
+}
+
+htmx.onLoad(arrive);
