@@ -50,9 +50,9 @@ class _Twin(NamedTuple):
 
 def admit(admissions: list[Admission]) -> None:
     """Leaves each one joined, in doubt or new. A new one's record may say that it is refused."""
-    now = timezone.now()
     records = [admission.record for admission in admissions]
     _lock_agents([record for record in records if _is_counted(record)])
+    now = timezone.now()
     twins = _twins(records, now)
     keyed = _keyed(records)
     for admission in admissions:

@@ -69,3 +69,4 @@ class Answer:
     result: Any
     notice: str = ""  # Says that this is a replay, or that an approver edited the call.
     replay: bool = False
+    next: dict[str, Any] | None = None  # The arguments to add for a list's following page.

@@ -4,6 +4,8 @@ import logging
 from contextlib import suppress
 from typing import Any
 
+import orjson
+
 from postern.calls import raw_operation, recorder, waiting
 from postern.calls.bodies import reply_from_json
 from postern.calls.call import Answer, Ask, Caller, Progress, RawAsk
@@ -61,7 +63,7 @@ async def call(caller: Caller, ask: Ask, *, may_stream: bool = False) -> Answer:
         if admission.joined or record.state == "pending":
             return await _stored_answer(caller, ask, admission.joined or record.id, bool(admission.joined))
     result = await carry_out(prepared, record, caller.progress, may_stream and not record.asked_for_again)
-    return Answer(record.id, result)
+    return Answer(record.id, result, next=record.detail.get("next") if record.detail else None)
 
 
 async def refuse(caller: Caller, ask: Ask, error: PosternError) -> PosternError:
@@ -96,8 +98,8 @@ async def carry_out(prepared: Prepared, record: Record, progress: Progress | Non
     result = raised = None
     try:
         result = await prepared.carry_out(record, progress, may_stream=may_stream)
-        if record.fingerprint:
-            record.result = prepared.stored(result)
+        if record.fingerprint and not isinstance(result, StreamedReply):
+            record.result = orjson.dumps(prepared.stored(result)).decode()
         if not record.error:
             record.finish("succeeded")
     except PosternError as error:

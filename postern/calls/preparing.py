@@ -20,6 +20,8 @@ from postern.errors import Denied, Invalid, NotFound, nearest
 def connection_of(agent: LiveAgent, name: str) -> Connection:
     if connection := agent.connections.get(name):
         return connection
+    if reason := agent.broken.get(name):
+        raise Denied(f"The connection '{name}' needs a workspace editor's care. Nothing was sent. {reason}")
     raise NotFound(
         f"This agent has no connection named '{name[:64]}'. Nothing was sent. "
         + nearest(name, agent.connections),

@@ -71,4 +71,4 @@ def to_result(reply: Reply, call_id: str) -> dict[str, Any]:
 
 
 def is_offered(connection: Connection) -> bool:
-    return connection.kind == "http" and bool(connection.url) and NAME not in connection.operations
+    return connection.kind == "http" and bool(connection.origin) and NAME not in connection.operations

@@ -89,7 +89,7 @@ class Record:
     state: str = "sending"
     status: int | None = None
     error: PosternError | None = None
-    result: Any = None
+    result: str = ""  # As JSON.
     detail: dict[str, Any] | None = None
     finished: float | None = None
 
@@ -148,7 +148,7 @@ class Record:
             self.state,
             self.status,
             dump_error(self.error) if self.error else "",
-            dump(self.result),
+            self.result,
             dump(self.detail),
             self.joinable,
             finished and _timestamp(finished),

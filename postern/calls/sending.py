@@ -1,7 +1,9 @@
 """Adds the credential to a request and sends it."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import TypeVar
+from zlib import crc32
 
 from postern.calls.record import Record
 from postern.connections.auth import Authorization
@@ -46,6 +48,10 @@ def _may_retry(connection: Connection, refused: Authorization | None, access: Ac
 async def _exchange(
     way_out: Callable[..., Awaitable[AnyReply]], connection: Connection, record: Record, request: Request
 ) -> AnyReply:
+    if request.access == "write" and (header := connection.idempotency_header):
+        # The service can then tell a repeat, should anything between it and us send one.
+        key = f"{record.id}-{crc32(request.body, crc32(request.path.encode())):08x}"
+        request = replace(request, headers={header: key, **request.headers})
     authorization = await tokens.authorization(connection)
     reply = await way_out(request, authorization=authorization, reach=connection.reach)
     if tokens.is_refusal(authorization, reply) and _may_retry(connection, authorization, request.access):

@@ -77,9 +77,7 @@ async def answer(caller: Caller, call_id: str, *, joined: bool) -> Answer:
         raise _still_open(call)
     notice = notice_of(call, replay=replay)
     if call.result:
-        return Answer(call.id, call.read("result"), notice, replay)
-    if call.state == State.SUCCEEDED and call.operation and not call.settled_by and not replay:
-        return Answer(call.id, None, notice)
+        return Answer(call.id, call.read("result"), notice, replay, (call.read("detail") or {}).get("next"))
     error = _error_of(call)
     error.message = f"{error.message} {notice}".strip()
     error.details["call_id"] = call.id

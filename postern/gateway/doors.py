@@ -35,7 +35,8 @@ async def tools(exchange: Exchange, caller: Caller, name: str) -> None:
         raise await path.refuse(caller, Ask(connection, operation), error) from None
     answer = await path.call_operation(caller, connection, operation, arguments)
     notes = {"notice": answer.notice, "replay": answer.replay} if answer.notice else {}
-    await exchange.json({"result": answer.result, **notes}, headers=answer_headers(answer))
+    more = {"next": answer.next} if answer.next else {}
+    await exchange.json({"result": answer.result, **more, **notes}, headers=answer_headers(answer))
 
 
 async def http(exchange: Exchange, caller: Caller, rest: str) -> None:

@@ -3,14 +3,14 @@
 from functools import partial
 from typing import Any
 
+from postern.agents.decision import strictest
 from postern.agents.policy import Decision, Policy
 from postern.calls import sending
 from postern.calls.call import Ask, Progress
 from postern.calls.kinds.base import Prepared
 from postern.calls.record import Record
+from postern.connections.catalog import Paged
 from postern.connections.connection import Connection, Plan
-
-_STRICTNESS = {"allow": 0, "approval": 1, "deny": 2}
 
 
 class OperationCall(Prepared):
@@ -26,7 +26,10 @@ class OperationCall(Prepared):
             policy.decide_http(self.ask.connection, request, self.ask.operation, self.plan.arguments)
             for request in self.requests
         ]
-        return max(decisions, key=lambda decision: _STRICTNESS[decision.effect])
+        return decisions[0] if len(decisions) == 1 else strictest(decisions)
 
     async def carry_out(self, record: Record, progress: Progress | None, *, may_stream: bool) -> Any:
-        return await self.connection.run(self.plan, partial(sending.send, self.connection, record))
+        result = await self.connection.run(self.plan, partial(sending.send, self.connection, record))
+        if isinstance(result, Paged):
+            record.detail = (record.detail or {}) | {"next": result.next}
+        return result

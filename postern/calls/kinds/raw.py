@@ -42,7 +42,7 @@ class RawCall(Prepared):
         return super().advice()
 
     def stored(self, result: Any) -> Any:
-        return reply_json(result) if isinstance(result, Reply) else None
+        return reply_json(result)
 
     async def carry_out(self, record: Record, progress: Progress | None, *, may_stream: bool) -> Any:
         reply: Reply | StreamedReply

@@ -14,7 +14,11 @@ def text(value: Any) -> Json:
 
 
 def of_operation(answer: Answer) -> Json:
-    content = [text(answer.result), text(answer.notice)] if answer.notice else [text(answer.result)]
+    content = [text(answer.result)]
+    if answer.next:
+        content.append(text(f"There is more. For the next page, add {orjson.dumps(answer.next).decode()}."))
+    if answer.notice:
+        content.append(text(answer.notice))
     return {"content": content, "isError": False, "_meta": {"postern/call_id": answer.call_id}}
 
 
