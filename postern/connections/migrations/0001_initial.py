@@ -42,6 +42,7 @@ class Migration(migrations.Migration):
                 ("url", models.TextField()),
                 ("credential", models.CharField(blank=True, max_length=64)),
                 ("spec", models.JSONField(default=dict)),
+                ("views", models.JSONField(default=dict)),
                 ("protocol_version", models.CharField(blank=True, max_length=16)),
                 ("failure", models.TextField(blank=True)),
                 ("checked_at", models.DateTimeField(null=True)),
