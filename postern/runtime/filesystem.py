@@ -25,7 +25,7 @@ class Channel(filesystem.Channel):
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.data_folder_in = str(self.folder)
 
-    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:  # type: ignore[override]
         # Renamed into place, so that nobody reads half a message.
         draft = self.folder / f"{time.time_ns()}_{uuid.uuid4().hex}"
         draft.write_text(json.dumps(message))
