@@ -147,9 +147,9 @@ class NewCredentialForm(_ValuesForm):
 class ReplaceForm(_ValuesForm):
     """A box that is left empty keeps its value."""
 
-    def __init__(self, *args: Any, credential: Credential, **options: Any) -> None:
+    def __init__(self, *args: Any, credential: Credential, actor: Membership, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.credential = credential
+        self.credential, self.actor = credential, actor
         connector = contents.connector_of(credential)
         if connector:
             self.add_value_fields(connector, all_optional=True)
@@ -158,10 +158,11 @@ class ReplaceForm(_ValuesForm):
                 self.fields[f"values.{key}"] = secret_lines(key, required=False)
         for key, value in credential.public_values.items():
             self.initial[f"values.{key}"] = value
-        self.fields["origins"] = _origins_field("Enter every secret value to add one that is not bound yet.")
-        self.fields["origins"].label = "Also send it to"
+        if not credential.may_be_bound_by(actor):  # Others add an origin on the credential's page.
+            self.fields["origins"] = _origins_field("To add an origin, enter every secret value.")
+            self.fields["origins"].label = "Also send it to"
 
-    def save(self, actor: Membership) -> Credential:
+    def save(self) -> Credential:
         known = self.credential.public_values
         values = {key: text for key, text in self.typed_values().items() if text != known.get(key)}
-        return actions.replace_values(self.credential, values, origins=self.typed_origins(), actor=actor)
+        return actions.replace_values(self.credential, values, origins=self.typed_origins(), actor=self.actor)

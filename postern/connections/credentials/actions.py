@@ -70,7 +70,10 @@ def replace_values(
     given, added = pasted.values(values), pasted.origins(origins)
     if not given:
         raise Invalid("Give at least one new value. Nothing was saved.", field="values")
-    revision = credential.revision
+    given, revision = contents.with_removals(credential, given), credential.revision
+    if contents.has_own_connector(credential) and contents.keeps_secrets(credential, given):
+        # Whether a kept secret fits a pattern that this editor wrote would give it away, bit by bit.
+        require_binder(credential, actor, "Replacing only some of its values")
     columns, kept_secrets = _merge(credential, given)
     with transaction.atomic():
         credential = rows.locked(credential.pk)
@@ -173,12 +176,11 @@ def _record_creation(credential: Credential, actor: Membership) -> None:
 
 def _merge(credential: Credential, given: contents.Values) -> tuple[dict[str, Any], bool]:
     """The new columns, and whether any old secret is still among the values."""
-    kept_secrets = contents.keeps_secrets(credential, given)
-    if not kept_secrets and not credential.store_id:
+    if not credential.store_id and not contents.keeps_secrets(credential, given):
         return contents.changed(credential, {}, given), False
     sealed = sealing.seal_json(given, f"{credential.sealing_context}:changes")
-    args = {"id": credential.pk, "given": base64.b64encode(sealed).decode(), "keeps_secrets": kept_secrets}
-    columns = jobs.ask("credentials.merge", args)
+    args = {"id": credential.pk, "given": base64.b64encode(sealed).decode()}
+    columns, kept_secrets = jobs.ask("credentials.merge", args)
     return {**columns, "sealed": base64.b64decode(columns["sealed"])}, kept_secrets
 
 

@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from postern.connections import catalog
+from postern.connections.catalog.fields import SIGNED_IN
 from postern.connections.credentials import pasted, sealing
 from postern.connections.models import Credential
 from postern.errors import Invalid
 
 Values = dict[str, str]
+
+_OF_A_CLIENT = ("client_id", "client_secret", "refresh_token")
 
 
 @dataclass(repr=False)
@@ -63,6 +66,17 @@ def describe(credential: Credential, values: Mapping[str, str]) -> dict[str, Any
     return {"keys": sorted(values), "public_values": connector.public_values(values) if connector else {}}
 
 
+def with_removals(credential: Credential, given: Values) -> Values:
+    """A pasted token ends a sign-in, whose refresh token would otherwise still be the one in use."""
+    connector = connector_of(credential)
+    if not connector or SIGNED_IN not in credential.public_values:
+        return given
+    needed = {key for key, declared in connector.fields.items() if declared.secret and not declared.optional}
+    if not any(given.get(key) for key in needed - {*_OF_A_CLIENT}):
+        return given
+    return {key: "" for key in (*_OF_A_CLIENT, "token") if key in credential.keys} | given
+
+
 def keeps_secrets(credential: Credential, given: Mapping[str, str]) -> bool:
     """Whether any of its secrets outlives this change."""
     joined = _joined(credential)
@@ -80,8 +94,8 @@ def changed(credential: Credential, secrets: Mapping[str, str], given: Mapping[s
         if ":" in old.get(key, ""):  # Taken apart, so that either part can be changed alone.
             part = old.pop(key).partition(":")[2]
             old |= {} if key in given else {second: part}
-    for key, field in connector.fields.items() if connector else ():
-        if field.taken_from in given:
+    for key, declared in connector.fields.items() if connector else ():
+        if declared.taken_from in given:
             old.pop(key, None)
     values = clean(credential, {**old, **given})
     columns = {**describe(credential, values), "sealed": Held(dict(values)).seal(credential)}
@@ -93,7 +107,7 @@ def changed(credential: Credential, secrets: Mapping[str, str], given: Mapping[s
 
 
 def has_own_connector(credential: Credential) -> bool:
-    """An editor can rewrite such a connector, so it must not decide that a stored secret is public."""
+    """An editor can rewrite such a connector, so it is not trusted with a stored secret."""
     return bool(credential.connector) and credential.connector not in catalog.connectors()
 
 

@@ -42,15 +42,20 @@ async def _describe(args: dict[str, Any]) -> dict[str, Any]:
 
 
 @jobs.handler("credentials.merge")
-async def _merge(args: dict[str, Any]) -> dict[str, Any]:
-    """The columns of a credential with some values changed."""
+async def _merge(args: dict[str, Any]) -> tuple[dict[str, Any], bool]:
+    """The columns of a credential with some values changed, and whether any old secret is among them."""
     credential = await loop.blocking(rows.read, args["id"])
-    context = f"{credential.sealing_context}:changes"
-    given = await loop.blocking(sealing.unseal_json, base64.b64decode(args["given"]), context)
     stored = await _own_values_in_store(credential)
-    old = (await loop.blocking(Held.unseal, credential)).over(stored) if args["keeps_secrets"] else {}
-    columns = await loop.blocking(contents.changed, credential, old, given)
-    return {**columns, "sealed": base64.b64encode(columns["sealed"]).decode()}
+
+    def merge() -> tuple[dict[str, Any], bool]:
+        given = sealing.unseal_json(base64.b64decode(args["given"]), f"{credential.sealing_context}:changes")
+        old = Held.unseal(credential).over(stored)
+        credential.keys = sorted({*old, *credential.keys})  # Keys may have been added in the store.
+        keeps = contents.keeps_secrets(credential, given)
+        columns = contents.changed(credential, old if keeps else {}, given)
+        return {**columns, "sealed": base64.b64encode(columns["sealed"]).decode()}, keeps
+
+    return await loop.blocking(merge)
 
 
 async def _own_values_in_store(credential: Credential) -> contents.Values:

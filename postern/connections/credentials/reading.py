@@ -1,7 +1,7 @@
 """A credential's values, from its row and its store. Only in a worker."""
 
 from postern.connections import catalog
-from postern.connections.credentials.contents import Held, Values
+from postern.connections.credentials.contents import Held, Values, has_own_connector
 from postern.connections.models import Credential, Health
 from postern.connections.stores import access
 from postern.errors import Unavailable
@@ -63,5 +63,7 @@ def _as_connector_wants(credential: Credential, stored: Values) -> Values:
     secret_fields = [key for key, field in connector.fields.items() if field.secret]
     if list(stored) == ["token"] and len(secret_fields) == 1:
         stored = {secret_fields[0]: stored["token"]}
+    if has_own_connector(credential):
+        return stored
     wanted = {*connector.fields, *connector.credential_keys, "client_id", "client_secret", "refresh_token"}
     return stored | connector.clean_values({key: stored[key] for key in wanted & stored.keys()})

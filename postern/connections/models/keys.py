@@ -1,7 +1,7 @@
 from django.db import models
 
 
-class SealedField(models.BinaryField):  # type: ignore[type-arg]
+class SealedField(models.BinaryField):
     """A column that holds the result of `sealing.seal`, or nothing. `postern rotate-key` covers each one."""
 
 

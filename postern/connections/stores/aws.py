@@ -32,8 +32,7 @@ class Backend:
             "secretsmanager",
             settings["region"],
             endpoint_url=settings.get("url"),
-            # Any other defaults mode may ask the metadata address for the region.
-            config=Config(retries={"total_max_attempts": 2, "mode": "standard"}, defaults_mode="legacy"),
+            config=Config(retries={"total_max_attempts": 2, "mode": "standard"}),
         )
         self._client.meta.events.register("before-send", self._send)
 

@@ -49,5 +49,5 @@ class Backend:
 
     def explain(self, error: Exception) -> str | None:
         if isinstance(error, ClientAuthenticationError):
-            return "Azure refused Postern's login"
+            return "Azure refused Postern's login, or its sign-in is down"
         return explain_status(error.status_code) if isinstance(error, HttpResponseError) else None

@@ -58,7 +58,7 @@ class Backend:
         if isinstance(error, GoogleAPICallError):
             return explain_status(error.code and int(error.code))
         if isinstance(error, RefreshError):
-            return "Google refused the service account's key"
+            return "Google's sign-in is down" if error.retryable else "Google refused Postern's login"
         return "the worker has no Google identity" if isinstance(error, DefaultCredentialsError) else None
 
     def _name(self, path: str) -> str:
@@ -68,6 +68,6 @@ class Backend:
 def _service_account(key_file: str) -> Any:
     """Only this type of file: the others can make the library read files, or run programs."""
     try:
-        return Credentials.from_service_account_info(json.loads(key_file), scopes=_SCOPES)
+        return Credentials.from_service_account_info(json.loads(key_file), scopes=_SCOPES)  # type: ignore[no-untyped-call]
     except (ValueError, TypeError, AttributeError):
         raise Problem("its login is not the JSON key file of a service account") from None

@@ -32,12 +32,20 @@ class OriginForm(forms.Form):
 
 
 class TestForm(forms.Form):
-    connector = ChoiceField(label="Test it as", help_text="Postern makes that connector's check call.")
     url = forms.text(
         "Address",
         hint="For a self-hosted service: its whole base address, at a bound origin.",
         required=False,
     )
+
+    def __init__(self, *args: Any, credential: Credential, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if not credential.connector:
+            known = catalog.connectors(credential.workspace_id).values()
+            choices = sorted((connector.id, connector.name) for connector in known if connector.check)
+            hint = "Postern makes that connector's check call."
+            self.fields["connector"] = ChoiceField(label="Test it as", help_text=hint, choices=choices)
+            self.order_fields(["connector"])
 
 
 @page(get=Role.VIEWER)
@@ -102,10 +110,10 @@ def show(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
 
 @page(get=Role.EDITOR, post=Role.EDITOR)
 def replace(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
-    form = ReplaceForm.of(request, credential=credential_use.named(name, actor))
+    form = ReplaceForm.of(request, credential=credential_use.named(name, actor), actor=actor)
     if form.is_valid():
         with form.catching():
-            credential = form.save(actor)
+            credential = form.save()
             messages.success(request, "Replaced. Agents use the new values now.")
             return _to_its_page(request, actor, credential)
     return form.page(request, "credentials/replace.html", credential=form.credential)
@@ -114,12 +122,7 @@ def replace(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
 @page(get=Role.EDITOR, post=Role.EDITOR)
 def test(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
     credential = credential_use.named(name, actor)
-    form = TestForm.of(request)
-    if credential.connector:
-        del form.fields["connector"]
-    else:
-        choices = [(c.id, c.name) for c in catalog.connectors(actor.workspace_id).values() if c.check]
-        form.fields["connector"].choices = sorted(choices, key=lambda choice: choice[1].lower())
+    form = TestForm.of(request, credential=credential)
     if form.is_valid():
         with form.catching():
             finding = check.ask(credential, **form.cleaned_data, actor=actor)

@@ -46,7 +46,7 @@ class StoreForm(LoginForm):
         hint = "This workspace can use only secrets under it. Empty allows any."
         self.fields["prefix"] = forms.text("Path prefix", hint=hint, required=False)
         slug = actor.workspace.slug.replace("_", "-")
-        self.initial |= {"name": kind.id, "prefix": kind.separator.join(["postern", slug, ""])}
+        self.initial.update(name=kind.id, prefix=kind.separator.join(["postern", slug, ""]))
         settings, login = (f"settings.{key}" for key in kind.settings), (f"login.{key}" for key in kind.login)
         self.order_fields(["name", *settings, "prefix", *login, "default"])
 
