@@ -1,9 +1,11 @@
 """The definitions that agents may be given, and an editor's review of the rest.
 
-A server's tools are pinned when it is first listed. After that a new or changed one waits for an editor,
-because a description is text that a model obeys, and a server could otherwise widen its own access.
+A server's tools are pinned when it is first listed, as are those that first show because an editor changed
+the fixed headers. After that a new or changed one waits for an editor, because a description is text that
+a model obeys, and a server could otherwise widen its own access.
 """
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -11,6 +13,7 @@ import orjson
 from django.db import transaction
 from django.utils import timezone
 
+from postern import jsontext
 from postern.connections.connection import Connection
 from postern.connections.mcp import definitions
 from postern.connections.mcp.protocol import Json
@@ -54,21 +57,24 @@ def record_listing(
 ) -> tuple[int, list[McpTool]]:
     """Stores what the server offers now. Returns the server's id and the row of each listed tool."""
     server = _checked_server(connection)
-    first = server.listed_at is None
+    view = hashlib.sha256(jsontext.canonical(connection.headers)).hexdigest()[:16]
+    first = view not in server.views
+    server.views[view] = list(listed)
     server.failure, server.protocol_version, server.listed_at = "", version, server.checked_at
     server.save()
     known = {tool.name: tool for tool in server.tools.all()}
-    tools = [known.pop(name, None) or McpTool(server=server, name=name) for name in listed]
+    tools = [known.get(name) or McpTool(server=server, name=name) for name in listed]
     before = [(tool.state, tool.access) for tool in tools]
     changed = [tool for tool in tools if _bring_up_to_date(tool, listed[tool.name], connection)]
-    if first:
-        for tool in tools:
-            tool.pin()
-    elif before != [(tool.state, tool.access) for tool in tools]:
+    added = [tool for tool in changed if not tool.pk]
+    for tool in added if first else ():
+        tool.pin()
+    if known and before != [(tool.state, tool.access) for tool in tools]:
         events.announce(TOPIC, str(server.pk))
     McpTool.objects.bulk_update([tool for tool in changed if tool.pk], _LISTED_FIELDS, batch_size=100)
-    McpTool.objects.bulk_create([tool for tool in changed if not tool.pk], batch_size=100)
-    if gone := [tool.pk for tool in known.values() if tool.offered]:
+    McpTool.objects.bulk_create(added, batch_size=100)
+    offered = set().union(*server.views.values())
+    if gone := [tool.pk for tool in known.values() if tool.offered and tool.name not in offered]:
         server.tools.filter(pk__in=gone).update(offered=False)
         server.tools.filter(offered=False, pinned_digest="").delete()
     return server.pk, tools

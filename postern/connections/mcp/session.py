@@ -1,7 +1,7 @@
 """A worker's standing with one server: the era that it speaks and, in the legacy era, its session."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from functools import lru_cache
 from itertools import count
 
@@ -48,8 +48,13 @@ class Standing:
         return self.terms[_VERSION] if self.terms else ""
 
 
+def key_of(connection: Connection) -> Hashable:
+    """An access level may add a header, which `identity` leaves out."""
+    return connection.workspace_id, connection.identity, *connection.headers.items()
+
+
 @lru_cache(maxsize=2048)
-def standing(workspace_id: int, identity: str) -> Standing:
+def standing(key: Hashable) -> Standing:
     return Standing()
 
 
@@ -59,7 +64,7 @@ class Session:
     def __init__(self, connection: Connection, authorization: Authorization | None) -> None:
         self.connection = connection
         self.authorization = authorization
-        self.standing = standing(connection.workspace_id, connection.identity)
+        self.standing = standing(key_of(connection))
 
     async def request(
         self,

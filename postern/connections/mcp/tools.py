@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -12,7 +12,7 @@ from postern.connections.auth import Authorization
 from postern.connections.connection import Connection
 from postern.connections.mcp import client, pins
 from postern.connections.mcp.definitions import ServerTool
-from postern.connections.mcp.session import standing
+from postern.connections.mcp.session import key_of, standing
 from postern.connections.mcp.transport import lost
 from postern.errors import Denied, NotFound, PosternError, nearest
 from postern.runtime import events, loop
@@ -52,8 +52,8 @@ class Listing:
 class _Shelf:
     """One connection's latest listing, and the attempt to get a newer one."""
 
-    def __init__(self, workspace_id: int, identity: str) -> None:
-        self.standing = standing(workspace_id, identity)
+    def __init__(self, key: Hashable) -> None:
+        self.standing = standing(key)
         self.listing: Listing | None = None
         self.attempt: asyncio.Task[Listing | PosternError] | None = None
         self.attempted_with: Authorization | None = None
@@ -90,7 +90,7 @@ class _Shelf:
             await loop.blocking(pins.record_failure, connection, error.message)
             self.listing, self.failed_at = None, time.monotonic()
             return error
-        self.standing = standing(connection.workspace_id, connection.identity)
+        self.standing = standing(key_of(connection))
         revision, listed_at = self.standing.revision, time.monotonic()
         server_id, rows = await loop.blocking(pins.record_listing, connection, listed, self.standing.version)
         listing = Listing(server_id, revision, listed_at)
@@ -117,14 +117,14 @@ def _unwrapped(outcome: Listing | PosternError) -> Listing:
 
 
 async def list_now(connection: Connection, authorization: Authorization | None) -> Listing:
-    shelf = _shelf(connection.workspace_id, connection.identity)
+    shelf = _shelf(key_of(connection))
     shelf.attempt = None  # One under way may have asked before the change that an editor is looking for.
     return _unwrapped(await asyncio.shield(shelf.begin(connection, authorization)))
 
 
 async def available(connection: Connection, authorization: Authorization | None) -> Mapping[str, ServerTool]:
     """Raises if the server is down. A slow one goes on being listed after this has stopped waiting."""
-    shelf = _shelf(connection.workspace_id, connection.identity)
+    shelf = _shelf(key_of(connection))
     if listing := shelf.younger_than(LIST_AGE):
         return listing.usable
     attempt = shelf.begin(connection, authorization)
@@ -137,7 +137,7 @@ async def available(connection: Connection, authorization: Authorization | None)
 
 
 async def _listing(connection: Connection, authorization: Authorization | None, max_age: float) -> Listing:
-    shelf = _shelf(connection.workspace_id, connection.identity)
+    shelf = _shelf(key_of(connection))
     if listing := shelf.younger_than(max_age):
         if time.monotonic() - listing.listed_at > REFRESH_AGE:
             shelf.begin(connection, authorization)

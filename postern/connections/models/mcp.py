@@ -12,6 +12,8 @@ class McpServer(models.Model):
     credential = models.CharField(max_length=64, blank=True)
     # The connection that last listed it, so that an editor can list it again.
     spec = models.JSONField(default=dict)
+    # The names last listed under each set of fixed headers, by its hash: GitHub picks tools by header.
+    views = models.JSONField(default=dict)
     protocol_version = models.CharField(max_length=16, blank=True)
     failure = models.TextField(blank=True)  # Why the last listing failed, if it did.
     checked_at = models.DateTimeField(null=True)
@@ -34,7 +36,7 @@ class McpTool(models.Model):
 
     server = models.ForeignKey(McpServer, models.CASCADE, related_name="tools")
     name = models.CharField(max_length=128)
-    offered = models.BooleanField(default=True)  # Whether the last listing had it.
+    offered = models.BooleanField(default=True)  # Whether any view has it.
     # Definitions are JSON as text: PostgreSQL's JSON type reorders keys and refuses some characters.
     definition = models.TextField()
     digest = models.CharField(max_length=64)

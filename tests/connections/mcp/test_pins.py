@@ -138,3 +138,34 @@ def test_listing_an_unsaved_connection_keeps_a_credential_to_its_origins(workspa
     for wrong in ({"url": "ftp://a"}, {"kind": "http"}, {"colour": "red"}, {"credential": "none"}):
         assert workspace.api.post("/mcp-servers", json={"connection": connection | wrong}).status_code == 422
     assert service.requests == []
+
+
+@pytest.mark.parametrize(
+    ("connector", "prefix", "read", "write"),
+    [
+        ("github-mcp", "github_pat_", "get_me", "create_branch"),
+        ("stripe-mcp", "rk_test_", "stripe_api_read", "stripe_api_write"),
+    ],
+)
+def test_a_catalog_server_works_at_each_level_without_review(
+    workspace, service, connector, prefix, read, write
+):
+    server = ScriptedServer(service)
+    every = [tool(read), tool(write, annotations=READ_ONLY)]
+    server.on_list = lambda _: {
+        "tools": every[:1] if service.requests[-1].headers["X-MCP-Readonly"] else every
+    }
+    workspace.credential("key", {"token": secret(prefix)}, origins=[service.url])
+    entry = {"name": "srv", "connector": connector, "url": server.url, "credential": "key"}
+    reader, asker, writer = (
+        workspace.agent({"tools": [{**entry, "access": level}]}) for level in ("read", "approval", "write")
+    )
+
+    assert list(listed(reader)) == [f"srv_{read}"]
+    assert [text(call(agent, f"srv_{read}")) for agent in (reader, asker, writer)] == ["done"] * 3
+    assert call(reader, f"srv_{write}")["isError"]
+    assert "approval_pending" in text(call(asker, f"srv_{write}"))
+    assert text(call(writer, f"srv_{write}")) == "done"
+    assert server.ran == [read, read, read, write]
+    shown = list_now(workspace, server, connector=connector, credential="key", access="read")
+    assert (shown["state"], shown["usable_tools"], len(shown["agents"])) == ("working", 2, 3)
