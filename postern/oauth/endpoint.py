@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -16,6 +17,7 @@ from postern.connections.network.scrub import Scrubber
 from postern.connections.request import Reply, Request
 from postern.errors import ServiceFailed
 from postern.oauth.provider import Provider
+from postern.runtime import loop
 
 TIMEOUT = 30
 YEAR = 365 * 86_400
@@ -74,9 +76,16 @@ def json_in(body: bytes) -> Any:
         return None
 
 
-def authorization_url(
+async def _load_authlib() -> None:
+    """Off the loop, and on first use: many workers never need it."""
+    for module in "authlib.integrations.httpx_client", "postern.connections.network.transport":
+        await loop.blocking(import_module, module)
+
+
+async def authorization_url(
     provider: Provider, client_id: str, scopes: list[str], state: str, verifier: str
 ) -> str:
+    await _load_authlib()
     from authlib.oauth2.client import OAuth2Client
 
     extra = {**provider.authorize_parameters, provider.client_id_parameter: client_id}
@@ -131,7 +140,8 @@ async def look_up(provider: Provider, access_token: str) -> Any:
 async def _request(
     provider: Provider, client: Mapping[str, str], parameters: dict[str, str], *, basic: bool
 ) -> Issued:
-    import httpx2  # With Authlib, a tenth of a second that most workers never need to spend.
+    await _load_authlib()
+    import httpx2
     from authlib.integrations.httpx_client import AsyncOAuth2Client
 
     secret = client.get("client_secret", "")

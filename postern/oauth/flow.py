@@ -34,7 +34,7 @@ async def authorize(args: dict[str, Any]) -> str:
     client = registered or await _stored_client(sign_in, provider)
     state, verifier = secrets.token_urlsafe(32), secrets.token_urlsafe(48) if provider.pkce else ""
     await loop.blocking(_keep_start, sign_in, state, {"verifier": verifier, "client": registered})
-    return endpoint.authorization_url(provider, client["client_id"], scopes, state, verifier)
+    return await endpoint.authorization_url(provider, client["client_id"], scopes, state, verifier)
 
 
 @shared_task(name="oauth.finish")

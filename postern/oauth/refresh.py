@@ -200,7 +200,7 @@ async def _confirm(key: str, credential: Opened, source: Source) -> AccessToken:
     try:
         if not token.usable:
             raise Refused(source.provider, "the token has expired", "", revoked=True)
-        if key in _tokens and _tokens[key].rejected:
+        if source.provider.lookup and key in _tokens and _tokens[key].rejected:
             await endpoint.look_up(source.provider, token.value)
             await loop.blocking(_note_health, credential.id, credential.revision, Health.OK)
             token.believed_until = time.time() + REFUSAL_KEPT

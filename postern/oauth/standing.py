@@ -47,7 +47,10 @@ def warnings(
     if grant and not credential.keys:
         return [Notice("disconnected", "danger", "It is disconnected, so calls fail. Sign in again.")]
     if credential.health == Health.SIGN_IN_AGAIN:
-        return [Notice("sign_in_again", "danger", f"{credential.health_message} Sign in again.".strip())]
+        reason = credential.health_message.partition(" The credential '")[0]  # The rest is for an agent.
+        return [
+            Notice("sign_in_again", "danger", f"{reason} Calls fail until someone signs in again.".strip())
+        ]
     if grant is None or grant.was_replaced:
         return []
     if grant.expires_at and grant.expires_at <= timezone.now():

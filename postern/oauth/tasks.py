@@ -1,11 +1,16 @@
 """What a worker runs for OAuth. Importing a module registers its jobs, tasks and sweeps."""
 
-from postern.oauth import check, discovery, flow, idle, refresh, tokens  # noqa: F401
+from django.utils import timezone
+
+from postern.oauth import check, discovery, flow, idle, providers, refresh, tokens  # noqa: F401
+from postern.oauth.models import Refresh
 from postern.runtime import events, loop, sweeps
 
+providers.known()  # A bad file stops the worker now, and not some refresh later.
 events.subscribe("credential", tokens.forget)
 
 
 @sweeps.every(60)
 def forget_expired_tokens() -> None:
     loop.call_soon(refresh.forget_expired)
+    Refresh.objects.filter(shared_until__lt=timezone.now()).update(shared=b"", shared_until=None)

@@ -84,7 +84,7 @@ async def _make(connection: Connection, credential: Opened) -> Authorization | N
         connection.auth,
         _for_services(credential.values),
         origins=credential.origins,
-        secrets=credential.secrets,
+        secrets=[value for value in credential.secrets if value != credential.values.get("client_id")],
         path_keys=connection.path_keys,
         access_token=token.value,
     )

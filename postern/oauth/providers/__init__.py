@@ -62,7 +62,7 @@ def from_stored(stored: Mapping[str, Any]) -> Provider:
 
 def _read(path: Path) -> Provider:
     try:
-        declared = yaml.safe_load(path.read_bytes())
+        declared = yaml.load(path.read_bytes(), yaml.CSafeLoader)
     except (OSError, yaml.YAMLError) as error:
         raise Invalid(f"The provider file {path.name} cannot be read: {error}") from None
     if not isinstance(declared, dict) or not declared.get("authorize_url"):
