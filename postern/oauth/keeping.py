@@ -7,9 +7,11 @@ from functools import partial
 from django.utils import timezone
 
 from postern.connections import catalog
+from postern.connections.connection import Connection
 from postern.connections.credentials import opened, saving
 from postern.connections.models import Credential, Health
 from postern.connections.network import urls
+from postern.connections.spec import ConnectionSpec
 from postern.errors import Conflict
 from postern.oauth import findings, refresh
 from postern.oauth.endpoint import Issued
@@ -37,7 +39,7 @@ async def keep(
     )
     values = kept | findings.cleaned(connector, sign_in.public_values | found.values) | tokens
     public = connector.public_values(values) if connector else {}
-    origins = {provider.token_origin, *_service_origins(sign_in, connector, public)}
+    origins = {provider.token_origin, *await loop.blocking(_service_origins, sign_in, connector, public)}
     record = partial(_record, sign_in, provider, issued, found, origins)
     owner = _owner(sign_in, keeps_secrets=bool(kept))
     if again:
@@ -75,10 +77,11 @@ async def _other_secrets(credential: Credential, connector: catalog.Connector | 
 def _service_origins(
     sign_in: SignIn, connector: catalog.Connector | None, public: dict[str, str]
 ) -> list[str]:
-    if sign_in.url:
-        return [urls.origin_of(sign_in.url)]
     if connector is None:
-        return []
+        return [urls.origin_of(sign_in.url)] if sign_in.url else []
+    if sign_in.url:
+        spec = ConnectionSpec(name="new", connector=connector.id, url=sign_in.url, credential=sign_in.name)
+        return Connection.build(spec, workspace_id=sign_in.member.workspace_id, public_values=public).origins
     origins = connector.origins(public)
     if again := sign_in.credential:
         # One that was made for a company's own server does not gain the public service.

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect as sees
 
+from tests.console.agents.steps import dialog, press
 from tests.oauth.world import agent_for
 from tests.rig import Process, free_port, npm_package, require, secret
 from tests.rig.browser import check_accessibility
@@ -106,3 +107,33 @@ def test_mcp_server_by_its_url_with_a_registered_client(window, workspace, oidc)
 
     assert expect(agent_for(workspace, oidc).http.get("/http/api/mcp"))["audience"] == f"{oidc.url}/mcp"
     assert "granted refresh_token" in oidc.output()
+
+
+def test_editor_keeps_its_form_when_pop_ups_are_blocked(world, window, workspace):
+    client = world.fakes["slack"].new_client()
+    window.add_init_script("window.open = () => null")
+    window.goto(f"{workspace.url}/agents/new")
+    window.get_by_label("Name", exact=True).fill("half-filled")
+    press(window, "Add connection")
+    press(window, "Slack")
+    press(window, "Connect with Slack")
+    sees(window.get_by_text("Slack will not accept this console’s address")).to_be_visible()
+    window.get_by_role("link", name="Paste a token instead").click()
+    sees(window.get_by_label("Bot token")).to_be_visible()
+    assert len(window.context.pages) == 1
+
+    press(window, "Connect with Slack")
+    press(window, "Try to sign in anyway")
+    check_accessibility(window)
+    connect = window.locator("dialog.connect")
+    connect.get_by_label("Client ID").fill(f" {client.id} ")
+    connect.get_by_label("Client secret").fill(f"{client.secret} ")
+    press(window, "Continue to Slack")
+    sees(window.get_by_text("The browser blocked that window")).to_be_visible()
+    window.get_by_role("link", name="Open Slack").click()
+    sees(connect).to_contain_text("postern-bot at Example")
+    window.get_by_role("link", name="Done").click()
+
+    sees(dialog(window).locator("#id_credential")).to_have_value("slack")
+    press(dialog(window), "Add")
+    sees(window.get_by_label("Name", exact=True)).to_have_value("half-filled")

@@ -292,3 +292,39 @@ def test_bad_wish_names_its_field(wish, field, workspace):
     answer = workspace.api.post("/sign-ins", json={"name": "account", **wish})
 
     assert (answer.status_code, answer.json()["error"]["field"]) == (422, field)
+
+
+def test_raised_level_says_that_it_needs_a_new_sign_in(world, editor, workspace):
+    editor.keep(world.fakes["slack"].new_client())
+    editor.connect(connector="slack")
+
+    def page_at(access):
+        tool = {"name": "slack", "connector": "slack", "credential": "account", "access": access}
+        return editor.person.get(f"{workspace.url}/agents/{workspace.agent({'tools': [tool]}).name}").text
+
+    assert "needs a new sign-in" not in page_at("read")
+    assert "did not ask for chat:write" in page_at("approval")
+    editor.connect(credential="account", access="approval")
+    assert "needs a new sign-in" not in page_at("approval")
+
+
+def test_slack_token_that_is_refused_with_status_200_asks_for_a_sign_in(world, editor, workspace, service):
+    client = editor.keep(world.fakes["slack"].new_client())
+    editor.connect(connector="slack", url=service.url)
+    service.handle("*", "*", world.fakes["slack"].guarded(lambda _: {"ok": True, "channels": []}))
+    tool = {
+        "name": "slack",
+        "connector": "slack",
+        "url": service.url,
+        "credential": "account",
+        "access": "read",
+    }
+    agent = workspace.agent({"tools": [tool]})
+    assert agent.call("slack.list_channels").status_code == 200
+    client.revoke()
+
+    assert agent.call("slack.list_channels").json()["error"]["code"] == "sign_in_again"
+    assert (
+        "Calls fail until someone signs in again"
+        in editor.person.get(f"{workspace.url}/agents/{agent.name}").text
+    )
