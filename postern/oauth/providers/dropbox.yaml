@@ -1,6 +1,8 @@
 name: Dropbox
 authorize_url: https://www.dropbox.com/oauth2/authorize
 token_url: https://api.dropboxapi.com/oauth2/token
+# Dropbox's own SDKs send a secret or a verifier, and never both.
+pkce: false
 client_auth: body
 authorize_parameters: {token_access_type: offline}
 scopes: [account_info.read]
