@@ -30,7 +30,7 @@ async def list_tools(connection: Connection, authorization: Authorization | None
                     raise lost(connection, "read", "answered without a list of tools")
                 for tool in filter(definitions.is_named, page["tools"]):
                     name = tool.pop("name")
-                    tools.setdefault(name, {key: value for key, value in tool.items() if value is not None})
+                    tools.setdefault(name, definitions.without_nulls(tool))
                 if len(tools) > MAX_TOOLS:
                     break
                 if not page.get("nextCursor"):

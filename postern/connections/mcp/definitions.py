@@ -16,10 +16,50 @@ from postern.errors import Invalid
 MAX_NAME = 128
 MAX_DEFINITION_BYTES = 256 * 1024
 
+_TEXT = {"type": "string"}
+_HINTS = {
+    f"{hint}Hint": {"type": "boolean"} for hint in ("readOnly", "destructive", "idempotent", "openWorld")
+}
+_SCHEMA = {
+    "properties": {"type": "object", "additionalProperties": {"type": ["object", "boolean"]}},
+    "required": {"type": "array", "items": _TEXT},
+}
+_SHAPE = jsonschema_rs.validator_for(
+    {
+        "required": ["inputSchema"],
+        "properties": {
+            "title": _TEXT,
+            "description": _TEXT,
+            "inputSchema": {
+                "type": "object",
+                "required": ["type"],
+                "properties": {"type": {"const": "object"}, **_SCHEMA},
+            },
+            "outputSchema": {"type": "object", "properties": _SCHEMA},
+            "annotations": {"type": "object", "properties": {"title": _TEXT, **_HINTS}},
+            "icons": {"type": "array", "items": {"type": "object", "required": ["src"]}},
+            "execution": {"type": "object"},
+            "_meta": {"type": "object"},
+        },
+    }
+)
+
 
 def is_named(definition: Any) -> bool:
     name = definition.get("name") if isinstance(definition, dict) else None
     return isinstance(name, str) and 0 < len(name) <= MAX_NAME and name.isprintable()
+
+
+def without_nulls(definition: Json) -> Json:
+    """Some servers write null for what they leave out, which strict clients refuse."""
+    kept = {key: value for key, value in definition.items() if value is not None}
+    if isinstance(kept.get("annotations"), dict):
+        kept["annotations"] = without_nulls(kept["annotations"])
+    schema = kept.get("inputSchema")
+    for key in _SCHEMA:
+        if isinstance(schema, dict) and schema.get(key, ()) is None:
+            del schema[key]
+    return kept
 
 
 def digest(definition: Json) -> str:
@@ -29,16 +69,14 @@ def digest(definition: Json) -> str:
 
 def problem(definition: Json) -> str:
     """Why the tool cannot be offered, if it cannot. Clients refuse a whole list over one malformed tool."""
-    schema = definition.get("inputSchema")
-    if not isinstance(schema, dict) or schema.get("type") != "object":
-        return "its input schema does not describe an object"
-    for key, kind in {"description": str, "title": str, "annotations": dict, "outputSchema": dict}.items():
-        if not isinstance(definition.get(key, kind()), kind):
-            return f"its {key} is malformed"
+    if error := next(_SHAPE.iter_errors(definition), None):
+        return (
+            f"its {'.'.join(map(str, error.instance_path[:2]))[:80] or 'inputSchema'} is malformed or missing"
+        )
     if len(jsontext.canonical(definition)) > MAX_DEFINITION_BYTES:
         return f"its definition is larger than {MAX_DEFINITION_BYTES >> 10} KiB"
     try:
-        mirroring.mirrored_by(schema)
+        mirroring.mirrored_by(definition["inputSchema"])
     except ValueError as error:
         return str(error)
     return ""

@@ -45,6 +45,14 @@ def of_error(error: PosternError, *, structured: bool) -> Json:
 
 def definition(name: str, fields: Json, modern: bool) -> Json:
     tool = {"name": name, **fields}
-    if not modern and "outputSchema" in tool and tool["outputSchema"].get("type") != "object":
+    if modern:
+        return tool
+    if "outputSchema" in tool and tool["outputSchema"].get("type") != "object":
         del tool["outputSchema"]
+    # A legacy client refuses the whole list if a property's schema is `true` or `false`.
+    for key in ("inputSchema", "outputSchema"):
+        properties = tool.get(key, {}).get("properties", {})
+        flags: Json = {name: {} if on else {"not": {}} for name, on in properties.items() if type(on) is bool}
+        if flags:
+            tool[key] = {**tool[key], "properties": properties | flags}
     return tool

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from postern.calls import listing, path
+from postern.calls import listing, operations
 from postern.calls.call import Caller
 from postern.connections.connection import Connection
 from postern.connections.mcp import mirroring, tools
@@ -41,7 +41,7 @@ class Toolbox:
                 and (header := mirroring.disagreement(tool.mirrored, arguments, headers))
             ):
                 raise envelope.mismatch(header)
-            answer = await path.call_operation(self.caller, connection_name, operation, arguments)
+            answer = await operations.call(self.caller, connection_name, operation, arguments)
         except PosternError as error:
             _pass_on_server_error(error)
             if error.code == "unknown_tool":

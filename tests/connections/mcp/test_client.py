@@ -162,6 +162,15 @@ def test_what_the_legacy_era_has_no_room_for_becomes_text(agent, server):
     assert ["outputSchema" in listed(agent, era=era)["srv_act"] for era in (MODERN, LEGACY)] == [True, False]
 
 
+def test_definitions_that_strict_clients_refuse_are_put_in_an_equal_form(agent, server):
+    schema = {"type": "object", "properties": {"any": True, "none": False}, "required": None}
+    server.tools = [tool("act", inputSchema=schema, title=None, annotations={"title": None})]
+
+    equal = {"type": "object", "properties": {"any": {}, "none": {"not": {}}}}
+    assert listed(agent)["srv_act"] == {**tool("act", inputSchema=equal, annotations={}), "name": "srv_act"}
+    assert listed(agent, era=MODERN)["srv_act"]["inputSchema"]["properties"] == schema["properties"]
+
+
 def test_the_credential_is_scrubbed_from_all_that_a_server_says(workspace, service, server):
     token = secret()
     workspace.credential("key", {"token": token}, origins=[service.url])

@@ -113,7 +113,13 @@ def test_an_approved_call_is_not_sent_to_a_tool_that_changed_meanwhile(workspace
 
 def test_a_malformed_tool_costs_only_itself(workspace, server):
     marked = {"type": "object", "properties": {"a": {"type": "number", "x-mcp-header": "A"}}}
-    server.tools += [tool("marked", inputSchema=marked), {"name": "bare"}, tool("odd", annotations=[]), {}, 7]
+    server.tools += [
+        tool("marked", inputSchema=marked),
+        {"name": "bare"},
+        tool("odd", annotations={"readOnlyHint": "yes"}),
+        {},
+        7,
+    ]
 
     assert list(listed(connect(workspace, server.url))) == ["srv_act", "srv_look"]
     problems = {name for name, each in by_name(list_now(workspace, server)).items() if each["problem"]}
