@@ -6,9 +6,9 @@ from typing import Any
 
 import orjson
 
-from postern.calls import raw_operation, recorder, waiting
+from postern.calls import recorder, waiting
 from postern.calls.bodies import reply_from_json
-from postern.calls.call import Answer, Ask, Caller, Progress, RawAsk
+from postern.calls.call import Answer, Ask, Caller, Progress
 from postern.calls.kinds.base import Prepared
 from postern.calls.limits import applying
 from postern.calls.preparing import prepare
@@ -19,27 +19,8 @@ from postern.errors import Denied, OutcomeUnknown, PosternError, Unavailable
 logger = logging.getLogger(__name__)
 
 
-async def call_operation(
-    caller: Caller, connection: str, operation: str, arguments: dict[str, Any]
-) -> Answer:
-    ask = Ask(connection, operation, arguments)
-    if operation != raw_operation.NAME or not _takes_raw(caller, connection):
-        return await call(caller, ask)
-    try:
-        raw = raw_operation.from_arguments(arguments)
-    except PosternError as error:
-        raise await refuse(caller, ask, error) from None
-    answer = await call(caller, Ask(connection, raw=raw))
-    answer.result = raw_operation.to_result(answer.result, answer.call_id)
-    return answer
-
-
-async def call_raw(caller: Caller, connection: str, raw: RawAsk) -> Answer:
-    """The answer's result is a Reply or a StreamedReply."""
-    return await call(caller, Ask(connection, raw=raw), may_stream=True)
-
-
 async def call(caller: Caller, ask: Ask, *, may_stream: bool = False) -> Answer:
+    """A raw request's result is a Reply or, if it may stream, perhaps a StreamedReply."""
     if recorder.unwritten:
         await recorder.catch_up()
     record = _open_record(caller, ask)
@@ -83,12 +64,7 @@ def judge(prepared: Prepared, record: Record) -> None:
         record.detail = {"lookups": prepared.lookups}
     decision = prepared.decide(record.agent.policy)
     record.effect, record.rules = decision.effect, decision.rules
-    if (
-        prepared.access == "write"
-        or decision.effect == "approval"
-        or (prepared.ask.raw and prepared.ask.raw.body)
-    ):
-        record.request = prepared.shown()
+    record.request = prepared.shown() if decision.effect == "approval" else prepared.recorded()
     if decision.effect == "deny":
         raise prepared.denial(decision)
 
@@ -121,11 +97,6 @@ async def carry_out(prepared: Prepared, record: Record, progress: Progress | Non
     if raised:
         raise raised
     return result
-
-
-def _takes_raw(caller: Caller, name: str) -> bool:
-    connection = caller.agent.connections.get(name)
-    return connection is not None and raw_operation.is_offered(connection)
 
 
 def _open_record(caller: Caller, ask: Ask) -> Record:

@@ -92,8 +92,8 @@ class ConnectionSpec(BaseModel):
                     raise ValueError(f"a web connection takes no `{key}`")
         elif not (self.url or self.connector):
             raise ValueError("give a `connector` or a `url`")
-        if not self.credential and (key := next((key for key in sending if getattr(self, key)), None)):
-            raise ValueError(f"`{key}` needs a `credential`")
+        if not self.credential and (given := [key for key in sending if getattr(self, key)]):
+            raise ValueError(f"`{given[0]}` needs a `credential`")
         if not self.connector and bool(self.auth) != bool(self.token_url):
             raise ValueError("`auth` and `token_url` go together")
         if self.param and (self.header or self.prefix or self.auth):

@@ -1,14 +1,15 @@
 """The plain HTTP doors. They only translate."""
 
 import re
-from urllib.parse import parse_qs, unquote
+from urllib.parse import parse_qs, parse_qsl, unquote
 
 from django.conf import settings
 
 from postern import jsontext
-from postern.calls import listing, path, waiting
+from postern.calls import listing, operations, path, waiting
 from postern.calls.call import Ask, Caller, RawAsk
-from postern.errors import Invalid, MethodNotAllowed, NotFound, PosternError, nearest
+from postern.calls.web import following
+from postern.errors import Denied, Invalid, MethodNotAllowed, NotFound, PosternError, nearest
 from postern.gateway import links
 from postern.gateway.callers import MAX_WAIT
 from postern.gateway.exchange import Exchange
@@ -33,7 +34,7 @@ async def tools(exchange: Exchange, caller: Caller, name: str) -> None:
             raise Invalid("The body must be a JSON object of arguments.", code="invalid_arguments")
     except PosternError as error:
         raise await path.refuse(caller, Ask(connection, operation), error) from None
-    answer = await path.call_operation(caller, connection, operation, arguments)
+    answer = await operations.call(caller, connection, operation, arguments)
     notes = {"notice": answer.notice, "replay": answer.replay} if answer.notice else {}
     more = {"next": answer.next} if answer.next else {}
     await exchange.json({"result": answer.result, **more, **notes}, headers=answer_headers(answer))
@@ -41,14 +42,44 @@ async def tools(exchange: Exchange, caller: Caller, name: str) -> None:
 
 async def http(exchange: Exchange, caller: Caller, rest: str) -> None:
     name, slash, tail = rest.partition("/")
-    raw = RawAsk(exchange.method, slash + tail, exchange.query, exchange.headers, b"")
-    try:
-        raw.body = await exchange.body()
-    except PosternError as error:
-        raise await path.refuse(caller, Ask(name, raw=raw), error) from None
+    if (connection := caller.agent.connections.get(name)) and connection.kind == "web":
+        raise await path.refuse(caller, Ask(name), Invalid("The web's door is /web?url=…. Nothing was sent."))
+    raw = await _raw(exchange, caller, name, slash + tail, exchange.query)
+    answer = await path.call(caller, Ask(name, raw=raw), may_stream=True)
     gateway = f"{_own_address(exchange)}/http/{name}"
-    answer = await path.call_raw(caller, name, raw)
-    await relay(exchange, answer, links.between(caller.agent.connections[name].url.rstrip("/"), gateway))
+    await relay(exchange, answer, links.between(caller.agent.connections[name].url, gateway))
+
+
+async def web(exchange: Exchange, caller: Caller, name: str) -> None:
+    """An agent with several web connections names one, as in /web/{connection}."""
+    names = [each.name for each in caller.agent.connections.values() if each.kind == "web"]
+    parameters = parse_qsl(exchange.query, keep_blank_values=True, errors="replace")
+    error: PosternError | None = None
+    if not names or (name and name not in names):
+        error = Denied("This agent has no such web connection. Nothing was sent. An editor can add one.")
+    elif [key for key, _ in parameters] != ["url"]:
+        error = Invalid("Give one parameter, `url`, with the whole address percent-encoded.", field="url")
+    name = name or next(iter(names), "web")
+    if error:
+        raise await path.refuse(caller, Ask(name), error)
+    raw = await _raw(exchange, caller, name, parameters[0][1], "")
+    await relay(exchange, await following.request(caller, name, raw))
+
+
+async def model(exchange: Exchange, caller: Caller, rest: str) -> None:
+    caller.idempotency_key = ""  # Replaying an answer would mean storing it.
+    raw = await _raw(exchange, caller, "model", f"/{rest}", exchange.query)
+    await relay(exchange, await path.call(caller, Ask("model", raw=raw), may_stream=True))
+
+
+async def run(exchange: Exchange, caller: Caller, rest: str) -> None:
+    """What `postern run` puts in a program's environment."""
+    _require(exchange, "POST")
+    caller.idempotency_key = ""
+    answer = await path.call(caller, Ask("secrets", "hand_over"))
+    provider = caller.agent.spec.model and caller.agent.spec.model.provider
+    headers = [*answer_headers(answer), ("cache-control", "no-store")]
+    await exchange.json({"variables": answer.result, "model": provider}, headers=headers)
 
 
 async def calls(exchange: Exchange, caller: Caller, call_id: str) -> None:
@@ -61,6 +92,15 @@ async def calls(exchange: Exchange, caller: Caller, call_id: str) -> None:
     call = await waiting.outcome(caller.agent.id, call_id, min(float(wait), MAX_WAIT))
     answer = {"id": call.id, "state": call.state, "result": call.read("result"), "error": call.error_json()}
     await exchange.json(answer | {"notice": notice} if (notice := waiting.notice_of(call)) else answer)
+
+
+async def _raw(exchange: Exchange, caller: Caller, connection: str, target: str, query: str) -> RawAsk:
+    raw = RawAsk(exchange.method, target, query, exchange.headers, b"")
+    try:
+        raw.body = await exchange.body()
+    except PosternError as error:
+        raise await path.refuse(caller, Ask(connection, raw=raw), error) from None
+    return raw
 
 
 async def _list_tools(exchange: Exchange, caller: Caller) -> None:

@@ -48,7 +48,7 @@ def _types(schema: Mapping[str, Any]) -> list[str]:
 class Arguments:
     def __init__(self, operation: OperationFormat, definitions: Mapping[str, Any], names: Names) -> None:
         self._required, self._either = operation.required, operation.either
-        for name in [*self._required, *(name for group in self._either for name in group)]:
+        for name in [*self._required, *(name.rstrip("?") for group in self._either for name in group)]:
             if name not in operation.args:
                 raise Mistake(f"{name!r} is not in `args`. {nearest(name, operation.args)}", "required")
         self._properties = properties = dict(operation.args)
@@ -107,10 +107,12 @@ class Arguments:
         return arguments
 
     def _check_either(self, arguments: dict[str, Any]) -> None:
-        begun = [group for group in self._either if any(name in arguments for name in group)]
-        if len(begun) != 1 or not all(name in arguments for name in begun[0]):
-            choices = ", or else ".join(" with ".join(group) for group in self._either)
-            raise bad_argument(f"Give {choices}; not a mixture")
+        begun = [group for group in self._either if any(name.rstrip("?") in arguments for name in group)]
+        if len(begun) != 1 or not all(name in arguments or name.endswith("?") for name in begun[0]):
+            choices = " or ".join(f"({', '.join(group)})" for group in self._either)
+            raise bad_argument(
+                f"Give arguments from exactly one of these groups: {choices}".replace("?", " if needed")
+            )
 
     def _problems(self, arguments: dict[str, Any]) -> Invalid:
         errors = list(islice(self._validator.iter_errors(arguments), 5))

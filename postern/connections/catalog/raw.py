@@ -39,7 +39,8 @@ class RawRequests:
             files = [known.file for known in rules.connectors]
         listed = {name for file in files for name in file.pass_headers}
         refused = {name.lower() for file in files for name in file.refuse.parameters}
-        placeholders, prefix = {}, None
+        placeholders: dict[str, str] = {}
+        prefix = None
         if connector:
             for key in set(connector.file.path_credentials) & set(connector.credential_fields.public):
                 spellings = (f"%7B{key}%7D", quote(target.fields.get(key, ""), safe=""))

@@ -41,7 +41,7 @@ for _kind, _form in {
     "int": "-?(0|[1-9][0-9]*)",
     "float": r"-?[0-9]+\.[0-9]+",
 }.items():
-    _Loader.add_implicit_resolver(_TAG + _kind, re.compile(f"(?:{_form})$"), list("tTfF-0123456789"))  # type: ignore[no-untyped-call]
+    _Loader.add_implicit_resolver(_TAG + _kind, re.compile(f"(?:{_form})$"), list("tTfF-0123456789"))
 
 
 def parse_yaml(data: bytes, source: str) -> Any:

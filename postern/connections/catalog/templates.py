@@ -108,7 +108,9 @@ def _text(template: str, names: Names) -> Render:
     pieces = REFERENCE.split(template)
     if len(pieces) == 1:
         return lambda _: template
-    parts = [(compile_reference(*pieces[i : i + 2], names), pieces[i + 2]) for i in range(1, len(pieces), 3)]
+    parts = [
+        (compile_reference(pieces[i], pieces[i + 1], names), pieces[i + 2]) for i in range(1, len(pieces), 3)
+    ]
 
     def text(scope: Scope) -> Any:
         result = pieces[0]

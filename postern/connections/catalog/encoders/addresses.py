@@ -14,7 +14,7 @@ def parse(value: str | list[str]) -> list[Address]:
         raise ValueError(f"addresses must be on one line, of at most {MAX_LENGTH:,} characters")
     try:
         header = default.header_factory("to", text.strip(" ,"))
-        found = list(header.addresses)  # type: ignore[attr-defined]
+        found = list(header.addresses)
         faults = [fault for fault in header.defects if not isinstance(fault, ObsoleteHeaderDefect)]
     except Exception:  # The parser fails in many ways on malformed input.
         raise ValueError(f"{text[:80]!r} is not a list of email addresses") from None
