@@ -129,8 +129,8 @@ def _check_addresses(file: ConnectorFormat, fields: Fields) -> None:
 
 
 def _check_kind(file: ConnectorFormat) -> None:
-    if file.kind != "http" and (file.operations or file.check):
-        raise Mistake(f"a connector of kind {file.kind} has no operations and no check", "kind")
+    if file.kind == "mcp" and (file.operations or file.check):
+        raise Mistake("a connector of kind mcp has no operations and no check", "kind")
     if file.kind != "mcp" and file.read_tools:
         raise Mistake("is for a connector of kind mcp", "read_tools")
     if file.url:

@@ -64,7 +64,8 @@ class Operation:
         self.lookups = [step for step in steps if step.format.lookup]
         self.steps = steps[len(self.lookups) :]
         self.method: str = self.steps[-1].format.request.method
-        if unused := [arg for arg in operation.args if ("arg", arg) not in names.used]:
+        unused = [arg for arg in operation.args if ("arg", arg) not in names.used]
+        if unused and file.kind != "web":  # The web's `page` is for Postern itself.
             raise Mistake("is not used by any request", "args", unused[0])
         with at("policy_sees"):
             self.policy_sees = compile_object(operation.policy_sees, names) if operation.policy_sees else None

@@ -13,6 +13,11 @@ from postern.connections.network.addresses import Reach
 from postern.errors import Invalid
 
 _TAG = "tag:yaml.org,2002:"
+_PLAINER = {
+    "extra_forbidden": "is not a key of the format",
+    "missing": "is missing",
+    "model_type": "must hold keys and values",
+}
 
 
 class _Loader(yaml.CSafeLoader):
@@ -49,7 +54,11 @@ def parse_yaml(data: bytes, source: str) -> Any:
         return yaml.load(data, _Loader)  # noqa: S506
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise Invalid(f"{source}, line {line}: {error.problem}.", line=line) from None
+        hint = "Indent with spaces, and quote a value that starts with a symbol or holds a colon."
+        is_syntax = type(error) is not yaml.MarkedYAMLError
+        raise Invalid(
+            f"{source}, line {line}: {error.problem}. {hint * is_syntax}".strip(), line=line
+        ) from None
     except yaml.YAMLError as error:
         raise Invalid(f"{source} is not YAML in UTF-8 or UTF-16: {error}") from None
 
@@ -60,10 +69,7 @@ def compile_connector(
     try:
         return Connector(ConnectorFormat.model_validate(definition), logo=logo, reach=reach)
     except pydantic.ValidationError as error:
-        mistakes = [
-            Mistake("is not a key of the format" if e["type"] == "extra_forbidden" else e["msg"], *e["loc"])
-            for e in error.errors()[:10]
-        ]
+        mistakes = [Mistake(_PLAINER.get(e["type"], e["msg"]), *e["loc"]) for e in error.errors()[:10]]
     except Mistake as mistake:
         mistakes = [mistake]
     except RecursionError:

@@ -95,6 +95,17 @@ def compile_path(template: str, names: Names, file: ConnectorFormat) -> Callable
     return lambda scope: pieces[0] + "".join([render(scope) + literal for render, literal in parts])
 
 
+def _check_target(path: str, query: str) -> None:
+    """Values that are each safe may still be read in two ways once they stand side by side."""
+    try:
+        urls.clean_path(path)
+        if "%00" in query or len(query) > urls.MAX_LENGTH:
+            urls.clean_query(query)
+    except Invalid as error:
+        reason = error.message.removesuffix(" Nothing was sent.")
+        raise bad_argument(f"These arguments cannot be put in an address. {reason}") from None
+
+
 class RequestTemplate:
     def __init__(self, request: RequestFormat, names: Names, file: ConnectorFormat) -> None:
         self.format = request
@@ -132,6 +143,7 @@ class RequestTemplate:
         if query:
             screening.check_names(query.keys() - self._written, target.refused)
             request.query = "&".join(filter(None, (request.query, urlencoded(query))))
+        _check_target(path, request.query)
         if self._kind and (body := self._body(scope)) is not ABSENT:
             if isinstance(body, dict):
                 screening.check_names(body.keys() - self._written, target.refused)

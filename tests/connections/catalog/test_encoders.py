@@ -1,0 +1,120 @@
+import base64
+from email import message_from_bytes, policy
+
+import pytest
+
+from postern.connections.catalog import encoders
+
+
+def convert(name, value):
+    return encoders.get(name)(value)
+
+
+def test_an_email_is_the_same_each_time_and_reads_back_as_written():
+    fields = {
+        "to": "Büro <Desk@example.com>, b@example.com",
+        "bcc": ["c@example.com"],
+        "subject": "Grüße " * 30 + "!",
+    }
+    fields |= {"body": "One\n.\nTwo é", "html": "<p>é</p>"}
+    message = convert("mime", fields)
+
+    assert message == convert("mime", fields)
+    assert message.isascii()
+    assert convert("mime_fields", message) == fields | {
+        "to": ["desk@example.com", "b@example.com"],
+        "bcc": "c@example.com",
+    }
+
+
+@pytest.mark.parametrize("key", ["to", "subject", "in_reply_to"])
+@pytest.mark.parametrize(
+    "text",
+    ["a@example.com\r\nBcc: b@example.com", "a@example.com\n", "=?utf-8?q?a=0ABcc:b?= <a@example.com>"],
+)
+def test_an_email_header_cannot_add_a_header(key, text):
+    with pytest.raises(ValueError, match=r"one line|not a list"):
+        convert("mime", {key: text})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "nobody",
+        "a@example.com b@other.example",
+        "a@example.com <b@other.example>",
+        '"b@other.example"@example.com',
+    ],
+)
+def test_an_address_that_reads_in_two_ways_is_refused(text):
+    with pytest.raises(ValueError, match="not a list of email addresses"):
+        convert("addresses", text)
+
+
+def test_policy_sees_every_recipient_of_a_raw_email():
+    raw = b"To: a@example.com\r\nTO: Team: b@example.com,\r\n c@other.example;\r\n"
+    raw += b"bcc: d@other.example\r\n\r\nHi"
+    assert convert("mime_fields", raw) == {
+        "to": ["a@example.com", "b@example.com", "c@other.example"],
+        "bcc": "d@other.example",
+        "body": "Hi",
+    }
+
+
+@pytest.mark.parametrize("line", [b"junk\r\nBcc:", b"Bcc :", b"Resent-To:", b"X: y\rBcc:"])
+def test_a_raw_email_cannot_hide_a_recipient(line):
+    with pytest.raises(ValueError, match="message"):
+        convert("mime_fields", b"To: a@example.com\r\n" + line + b" b@other.example\r\n\r\nHi")
+
+
+def test_a_mail_comes_back_as_headers_and_text():
+    html = '<style>p {}</style><p>Café <a href="https://example.com/x">menu</a></p><ul><li>Tea</li></ul>'
+    part = {
+        "mimeType": "text/html",
+        "body": {"data": base64.urlsafe_b64encode(html.encode("latin-1")).decode()},
+    }
+    part["headers"] = [{"name": "Content-Type", "value": 'text/html; charset="ISO-8859-1"'}]
+    file = {"filename": "a.pdf", "mimeType": "application/pdf", "body": {"size": 3, "attachmentId": "A1"}}
+    headers = [{"name": "Message-ID", "value": "<1@example.com>"}, {"name": "Received", "value": "x"}]
+
+    assert convert("mail", {"headers": headers, "parts": [{"parts": [part]}, file]}) == {
+        "message_id": "<1@example.com>",
+        "text": "Café menu (https://example.com/x)\n\n- Tea",
+        "attachments": [{"filename": "a.pdf", "type": "application/pdf", "size": 3, "id": "A1"}],
+    }
+
+
+def test_an_atlassian_document_keeps_paragraphs_and_has_no_empty_text():
+    document = convert("adf", "\nOne\r\ntwo\n\n\n \nThree\n")
+    assert [[node.get("text") for node in p["content"]] for p in document["content"]] == [
+        ["One", None, "two"],
+        ["Three"],
+    ]
+    assert convert("adf_text", document) == "One\ntwo\n\nThree"
+
+
+def test_multipart_is_read_back_by_another_parser():
+    content_type, data = convert(
+        "multipart",
+        [{"name": 'a"\r\n', "value": {"n": 1}}, {"name": "f", "filename": "x", "value": b"\xff\r\n--"}],
+    )
+    parts = message_from_bytes(
+        f"Content-Type: {content_type}\r\n\r\n".encode() + data, policy=policy.HTTP
+    ).iter_parts()
+    assert [
+        (p.get_param("name", header="content-disposition"), p.get_payload(decode=True)) for p in parts
+    ] == [
+        ("a%22%0D%0A", b'{"n":1}'),
+        ("f", b"\xff\r\n--"),
+    ]
+
+
+def test_a_bracketed_key_cannot_reach_another_field():
+    assert convert("brackets", {"metadata": {"a": 1}, "tags": []}) == {"metadata[a]": 1, "tags": ""}
+    with pytest.raises(ValueError, match="square bracket"):
+        convert("brackets", {"metadata": {"a][b": 1}})
+
+
+@pytest.mark.parametrize("text", ["+/8=", "-_8", "+/\r\n8=", "data:image/png;base64,+/8="])
+def test_base64_is_read_in_each_usual_form(text):
+    assert convert("base64_bytes", text) == b"\xfb\xff"
