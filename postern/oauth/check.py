@@ -1,18 +1,20 @@
 """Test connection: a connector's check call, made by a worker as any call is."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
 
 from postern.connections import catalog
+from postern.connections.auth import Authorization
 from postern.connections.connection import Connection
 from postern.connections.credentials import health, opened, pasted, rows
+from postern.connections.mcp import client
 from postern.connections.models import Credential, Health
 from postern.connections.network import http
-from postern.connections.request import Reply, Request
 from postern.connections.spec import ConnectionSpec
-from postern.errors import Denied, Invalid, PosternError
+from postern.errors import Denied, Invalid, PosternError, ServiceFailed
 from postern.oauth import tokens
 from postern.runtime import jobs, loop
 from postern.workspaces import changes
@@ -26,6 +28,10 @@ class Finding:
     ok: bool
     account: str | None = None
     message: str | None = None
+
+
+def can_test(connector: catalog.Connector) -> bool:
+    return bool(connector.check) or connector.kind == "mcp"
 
 
 def ask(credential: Credential, url: str = "", connector: str = "", *, actor: Membership) -> Finding:
@@ -58,11 +64,12 @@ async def _test(args: dict[str, Any]) -> dict[str, Any]:
 
 
 def _connection(credential: Credential, connector: str, url: str) -> Connection:
-    entry = {"name": "test", "connector": catalog.get(connector, credential.workspace_id).id}
+    found = catalog.get(connector, credential.workspace_id)
+    if not can_test(found):
+        raise Invalid(f"{found.name} has no harmless call to test a credential with.", code="no_check")
+    entry = {"name": "test", "connector": found.id, "credential": credential.name}
     try:
-        spec = ConnectionSpec.model_validate(
-            entry | {"credential": credential.name} | ({"url": url} if url else {})
-        )
+        spec = ConnectionSpec.model_validate(entry | ({"url": url} if url else {}))
     except ValidationError:
         raise Invalid(
             "The url must be http or https, with no user, password or query.", field="url"
@@ -73,21 +80,22 @@ def _connection(credential: Credential, connector: str, url: str) -> Connection:
 
 
 async def _account(connection: Connection) -> str:
-    async def send(request: Request) -> Reply:
-        for last in (False, True):
-            authorization = await tokens.authorization(connection)
-            reply = await http.send(
-                request, authorization=authorization, reach=connection.reach, timeout=TIMEOUT
-            )
-            if (
-                last
-                or reply.status != 401
-                or not authorization
-                or not tokens.rejected(connection, authorization)
-            ):
-                break
-        return reply
+    """A cached access token that the service refuses gets one more try, with a new one."""
+    authorization = await tokens.authorization(connection)
+    try:
+        return await _check(connection, authorization)
+    except ServiceFailed as error:
+        refused = error.details.get("service_status") == 401
+        if not (refused and authorization and tokens.rejected(connection, authorization)):
+            raise
+    return await _check(connection, await tokens.authorization(connection))
 
+
+async def _check(connection: Connection, authorization: Authorization | None) -> str:
+    if connection.kind == "mcp":  # A server names no account, but lists its tools only for a good token.
+        await client.list_tools(connection, authorization)
+        return ""
+    send = partial(http.send, authorization=authorization, reach=connection.reach, timeout=TIMEOUT)
     return await connection.check(send)
 
 

@@ -42,7 +42,9 @@ class TestForm(forms.Form):
         super().__init__(*args, **options)
         if not credential.connector:
             known = catalog.connectors(credential.workspace_id).values()
-            choices = sorted((connector.id, connector.name) for connector in known if connector.check)
+            choices = sorted(
+                (connector.id, connector.name) for connector in known if check.can_test(connector)
+            )
             hint = "Postern makes that connector's check call."
             self.fields["connector"] = ChoiceField(label="Test it as", help_text=hint, choices=choices)
             self.order_fields(["connector"])
@@ -102,6 +104,7 @@ def show(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
         "store_kind": credential.store and KINDS[credential.store.kind].name,
         "values": [(key, credential.public_values.get(key)) for key in credential.keys],
         "may_bind": actor.can(Role.EDITOR) and credential.may_be_bound_by(actor),
+        "can_test": credential.origins and (not connector or check.can_test(connector)),
         # With an origin that is not its connector's, only the person knows which address to test.
         "tests_at_once": connector and set(credential.origins) <= _usual_origins(credential),
     }

@@ -3,6 +3,7 @@ import pytest
 from tests.connections.credentials.probe import Probe, client_of, create, refusal, replace, spec
 from tests.rig import Service, eventually, secret
 from tests.rig.clients import expect
+from tests.rig.mcp_servers import ScriptedServer
 
 AS_VARIABLE = {"secrets": [{"credential": "key", "key": "token", "env": "TOKEN"}]}
 
@@ -166,3 +167,14 @@ def test_test_connection_gives_the_account_or_the_providers_reason(each_workspac
     assert (
         "Postern's own" in refusal(api.post("/credentials/key/test", json={"url": console}), 403)["message"]
     )
+
+
+def test_test_connection_asks_an_mcp_server_for_its_tools(workspace, service):
+    server, token = ScriptedServer(service), secret()
+    expect(create(workspace.api, {"token": token}, connector="github-mcp", origins=[service.url]))
+
+    assert expect(workspace.api.post("/credentials/key/test", json={"url": server.url}))["ok"]
+    assert server.received("tools/list")[-1].headers["Authorization"] == f"Bearer {token}"
+
+    service.reply("*", "*", status=401)
+    assert not expect(workspace.api.post("/credentials/key/test", json={"url": server.url}))["ok"]
