@@ -91,6 +91,8 @@ async def calls(exchange: Exchange, caller: Caller, call_id: str) -> None:
         raise Invalid("`wait` must be a number of seconds.", field="wait")
     call = await waiting.outcome(caller.agent.id, call_id, min(float(wait), MAX_WAIT))
     answer = {"id": call.id, "state": call.state, "result": call.read("result"), "error": call.error_json()}
+    if next_page := (call.read("detail") or {}).get("next"):
+        answer["next"] = next_page
     await exchange.json(answer | {"notice": notice} if (notice := waiting.notice_of(call)) else answer)
 
 

@@ -14,6 +14,10 @@ from tests.rig import Service
 # printed: the request has been made by then, and the recorder's answer is not what the SDK expects.
 _DRIVER = """
 import json, sys, traceback, urllib.request
+def recorder_only(event, arguments):
+    if event == "socket.getaddrinfo" and arguments[0] != "127.0.0.1":
+        raise PermissionError(f"The SDK must use `url`, not {arguments[0]}.")
+sys.addaudithook(recorder_only)
 setup, calls, origin, url = json.load(sys.stdin)
 names = {"url": url}
 exec(setup, names)

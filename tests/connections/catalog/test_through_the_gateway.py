@@ -129,6 +129,18 @@ def test_the_next_page_is_offered_at_each_door_until_the_end(gallery, service):
     assert again[1].json()["next"] == {"start": 2}
 
 
+def test_a_read_that_waited_for_a_person_keeps_its_next_page(gallery, workspace, service):
+    service.reply("GET", "/albums/a", json={"items": [1], "total": 4})
+    agent = gallery(
+        "read", policy={"tools": '@approval permit (principal, action == Action::"http", resource);'}
+    )
+    assert agent.call("gallery.list", album="a").status_code == 428
+
+    workspace.approve(item := workspace.pending())
+
+    assert agent.http.get(f"/calls/{item['id']}?wait=20").json()["next"] == {"start": 1}
+
+
 def test_no_spelling_of_a_path_gets_round_a_rule_about_it(gallery, service):
     rule = """forbid (principal, action == Action::"http", resource)
               when { resource.path like "/albums/private*" };"""
