@@ -7,14 +7,17 @@ from postern.agents.live import LiveAgent
 from postern.calls import sending
 from postern.calls.call import Ask
 from postern.calls.kinds.base import Prepared
+from postern.calls.kinds.hand_over import HandOver
 from postern.calls.kinds.operation import OperationCall
 from postern.calls.kinds.raw import RawCall
 from postern.calls.kinds.tool import ToolCall
+from postern.calls.model.kind import ModelCall
 from postern.calls.record import Record
+from postern.calls.web.kinds import FetchCall
 from postern.connections.connection import Connection
 from postern.connections.mcp import tools
 from postern.connections.request import Reply, Request
-from postern.errors import Denied, Invalid, NotFound, nearest
+from postern.errors import Denied, NotFound, nearest
 
 
 def connection_of(agent: LiveAgent, name: str) -> Connection:
@@ -33,18 +36,19 @@ async def prepare(ask: Ask, record: Record, lookups: dict[str, Any] | None = Non
     """Sends nothing but an operation's lookups, and none whose results are given."""
     if record.agent.paused:
         raise Denied("This agent is paused. Nothing was sent. A workspace editor can resume it.", paused=True)
+    if record.door == "run":
+        return HandOver(ask, record.agent)
+    if record.door == "model" and ask.raw:
+        return ModelCall(ask, ask.raw, record.agent)
     connection = connection_of(record.agent, ask.connection)
     if ask.raw:
-        if connection.kind != "http":
-            raise Invalid(f"'{connection.name}' takes no raw HTTP requests. Nothing was sent. Use its tools.")
         return RawCall(ask, connection, ask.raw)
     if connection.kind == "mcp":
         tool = await sending.to_server(connection, lambda added: tools.find(connection, added, ask.operation))
         return ToolCall(ask, connection, tool)
     look_up = partial(_look_up, connection, record)
-    return OperationCall(
-        ask, connection, await connection.plan(ask.operation, ask.arguments or {}, look_up, lookups)
-    )
+    plan = await connection.plan(ask.operation, ask.arguments or {}, look_up, lookups)
+    return (FetchCall if connection.kind == "web" else OperationCall)(ask, connection, plan)
 
 
 async def _look_up(connection: Connection, record: Record, request: Request) -> Reply:

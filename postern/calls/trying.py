@@ -5,7 +5,7 @@ from typing import Any
 
 from postern.agents import live
 from postern.agents.models import Agent
-from postern.calls import path, waiting
+from postern.calls import operations, waiting
 from postern.calls.call import Caller
 from postern.calls.models import Call
 from postern.errors import NotFound, PosternError
@@ -23,6 +23,7 @@ class Tried:
     result: Any = None
     error: dict[str, Any] | None = None
     notice: str = ""
+    next: dict[str, Any] | None = None  # The arguments that ask for the next page.
 
 
 def ask(
@@ -49,9 +50,9 @@ async def _try(args: dict[str, Any]) -> dict[str, Any]:
     if agent is None:
         raise NotFound("The agent has been deleted. Nothing was sent.")
     try:
-        answer = await path.call_operation(Caller(agent, None, DOOR, tried_by=args["by"]), **args["asked"])
+        answer = await operations.call(Caller(agent, None, DOOR, tried_by=args["by"]), **args["asked"])
     except PosternError as error:
         if "call_id" not in error.details:
             raise
         return {"call_id": error.details["call_id"], "error": error.as_json()}
-    return {"call_id": answer.call_id, "result": answer.result, "notice": answer.notice}
+    return {"call_id": answer.call_id, "result": answer.result, "notice": answer.notice, "next": answer.next}

@@ -7,14 +7,13 @@ from importlib.metadata import version
 import django
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
-from postern.console import listening
+from postern.console import listening, running
 from postern.errors import PosternError
 
 FIRST_COMMANDS = ["up", "setup", "web", "worker"]
 
 
 def main() -> None:
-    os.environ["DJANGO_SETTINGS_MODULE"] = "postern.console.settings"
     try:
         _dispatch(*sys.argv[1:])
     except PosternError as error:
@@ -24,8 +23,10 @@ def main() -> None:
 
 
 def _dispatch(command: str = "help", *arguments: str) -> None:
-    if command != "run":  # The program that it runs keeps the user's own mask.
-        os.umask(0o077)
+    if command == "run":
+        running.run(list(arguments))
+    os.environ["DJANGO_SETTINGS_MODULE"] = "postern.console.settings"
+    os.umask(0o077)
     if command in listening.OF_COMMAND:
         listening.export(command, list(arguments))
     if command in ("help", "--help", "-h") and not arguments:
@@ -43,6 +44,7 @@ def _usage() -> str:
         f"  {name:<14}{load_command_class(ours[name], name).help.splitlines()[0]}"
         for name in [*FIRST_COMMANDS, *sorted(ours.keys() - FIRST_COMMANDS)]
     ]
+    lines.insert(len(FIRST_COMMANDS), f"  {'run':<14}{running.SUMMARY}")
     return (
         "Usage: postern COMMAND [OPTIONS]\n\n" + "\n".join(lines) + "\n\n"
         "`postern COMMAND --help` lists a command's options.\n"

@@ -25,6 +25,9 @@ DOORS: dict[str, tuple[Door, float]] = {
     "mcp": (_mcp, 45),
     "tools": (doors.tools, 10),
     "http": (doors.http, 10),
+    "web": (doors.web, 10),
+    "model": (doors.model, 0),
+    "run": (doors.run, 0),
     "calls": (doors.calls, 0),
 }
 

@@ -58,6 +58,10 @@ class Prepared(ABC):
         first, *rest = (request_json(request, whole=whole) for request in self.sent())
         return first | {"then": rest} if rest else first
 
+    def recorded(self) -> dict[str, Any] | None:
+        """The request, where its URL and the call's arguments do not already say it all."""
+        return self.shown() if self.access == "write" or (self.ask.raw and self.ask.raw.body) else None
+
     def held(self) -> dict[str, Any]:
         return {"ask": self.ask.as_json(), "lookups": self.lookups, "request": self.shown(whole=True)}
 

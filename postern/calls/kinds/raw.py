@@ -9,6 +9,7 @@ from postern.calls.bodies import reply_json
 from postern.calls.call import Ask, Progress, RawAsk
 from postern.calls.kinds.base import Prepared
 from postern.calls.record import Record
+from postern.calls.web.kinds import request_for
 from postern.connections.connection import Connection
 from postern.connections.request import Reply, StreamedReply
 from postern.errors import PosternError, ServiceFailed
@@ -22,7 +23,10 @@ class RawCall(Prepared):
     __slots__ = ()
 
     def __init__(self, ask: Ask, connection: Connection, raw: RawAsk) -> None:
-        request = connection.raw(raw.method, raw.path, raw.query, raw.headers, raw.body)
+        if connection.kind == "web":
+            request = request_for(raw)
+        else:
+            request = connection.raw(raw.method, raw.path, raw.query, raw.headers, raw.body)
         raw.headers = request.headers  # Only what will be sent is stored.
         super().__init__(ask, connection, [request], request.access)
 
@@ -31,10 +35,11 @@ class RawCall(Prepared):
 
     @property
     def name(self) -> str:
-        return f"{self.requests[0].method} {self.requests[0].path[:200]} on '{self.ask.connection}'"
+        [request] = self.requests
+        return f"{request.method} {request.host}{request.path[:200]} on '{self.ask.connection}'"
 
     def advice(self) -> str:
-        if operation := self.connection.operation_for(self.requests[0]):
+        if self.connection.kind == "http" and (operation := self.connection.operation_for(self.requests[0])):
             return (
                 "Policy cannot see the arguments of a raw request, so try the operation "
                 f"{self.ask.connection}.{operation}. {super().advice()}"

@@ -1,0 +1,49 @@
+"""What the record keeps of a model's reply: its tokens and its searches, and nothing that it said."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from postern.calls.model.sieve import Json
+
+
+class Usage(ABC):
+    SIGNS: tuple[bytes, ...]  # A streamed event with none of these is passed on unread.
+
+    def __init__(self) -> None:
+        self.tokens: Json = {}
+        self.searches: dict[str, Json] = {}
+        self.error = ""
+
+    @abstractmethod
+    def read(self, event: Json) -> None:
+        """Takes a whole reply, or one event of a stream."""
+
+    def take(self, text: bytes) -> None:
+        # A shape that we do not expect costs the record a detail. It must not cost the agent its answer.
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            self.read(orjson.loads(text))
+
+    def count(self, reply: Json, inward: str, outward: str) -> None:
+        if isinstance(error := reply.get("error"), dict):
+            # Only its kind: its message may quote the prompt.
+            self.error = str(error.get("type") or error.get("code"))[:100]
+        usage = reply.get("usage") or {}
+        names = {"input_tokens": inward, "output_tokens": outward}
+        names |= {name: name for name in ("cache_read_input_tokens", "cache_creation_input_tokens")}
+        self.tokens |= {
+            ours: usage[theirs] for ours, theirs in names.items() if usage.get(theirs) is not None
+        }
+
+    def search(self, id: str, *, tool: str = "", query: Any = None, pages: Iterable[Json] = ()) -> None:
+        search = self.searches.setdefault(id, {"tool": tool, "query": None, "pages": []})
+        search["query"] = query or search["query"]
+        search["pages"] = list(
+            dict.fromkeys([*search["pages"], *(each["url"] for each in pages if each.get("url"))])
+        )
+
+    def as_json(self) -> Json:
+        return self.tokens | ({"searches": list(self.searches.values())} if self.searches else {})

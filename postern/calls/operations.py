@@ -1,0 +1,24 @@
+"""Calls an operation by name, for the doors that take arguments."""
+
+from typing import Any
+
+from postern.calls import path, raw_operation
+from postern.calls.call import Answer, Ask, Caller
+from postern.calls.web import following
+from postern.errors import PosternError
+
+
+async def call(caller: Caller, connection: str, operation: str, arguments: dict[str, Any]) -> Answer:
+    ask = Ask(connection, operation, arguments)
+    found = caller.agent.connections.get(connection)
+    if found and found.kind == "web":
+        return await following.fetch(caller, ask)
+    if operation != raw_operation.NAME or not (found and raw_operation.is_offered(found)):
+        return await path.call(caller, ask)
+    try:
+        raw = raw_operation.from_arguments(arguments)
+    except PosternError as error:
+        raise await path.refuse(caller, ask, error) from None
+    answer = await path.call(caller, Ask(connection, raw=raw))
+    answer.result = raw_operation.to_result(answer.result, answer.call_id)
+    return answer

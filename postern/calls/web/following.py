@@ -1,0 +1,61 @@
+"""Follows redirects. Policy decides each hop, the guard checks it, and it gets its own record."""
+
+from dataclasses import replace
+from typing import Any
+
+from postern.calls import path
+from postern.calls.call import Answer, Ask, Caller, RawAsk
+from postern.calls.web.kinds import redirect_of
+from postern.connections.request import StreamedReply
+from postern.errors import PosternError, ServiceFailed
+
+MAX_HOPS = 10
+
+
+async def fetch(caller: Caller, ask: Ask) -> Answer:
+    arguments: dict[str, Any] = ask.arguments or {}
+    for hop in range(MAX_HOPS + 1):
+        answer = await _hop(caller, replace(ask, arguments=arguments), hop, arguments.get("url"))
+        if not isinstance(answer.result, dict):
+            if hop:
+                answer.notice = f"Redirected to {arguments['url']} {answer.notice}".strip()
+            return answer
+        arguments = arguments | {"url": answer.result["redirect"]}
+    raise _too_many(answer)
+
+
+async def request(caller: Caller, connection: str, raw: RawAsk) -> Answer:
+    """The ask's `path` is a whole URL."""
+    wrote = False
+    for hop in range(MAX_HOPS + 1):
+        try:
+            answer = await _hop(caller, Ask(connection, raw=raw), hop, raw.path)
+        except PosternError as error:
+            if wrote:
+                error.message = f"The write itself was sent, and answered. {error.message}"
+                error.status = min(error.status, 424)  # After a 5xx, an SDK would send the write again.
+            raise
+        reply = answer.result
+        if not (url := redirect_of(raw.path, reply)):
+            return answer
+        if isinstance(reply, StreamedReply):
+            reply.close()
+        if reply.status in (307, 308) or raw.method in ("GET", "HEAD"):
+            raw = replace(raw, path=url)
+        else:
+            raw, wrote = RawAsk("GET", url, "", {}, b""), True
+    raise _too_many(answer)
+
+
+async def _hop(caller: Caller, ask: Ask, hop: int, url: object) -> Answer:
+    if not hop:
+        return await path.call(caller, ask, may_stream=True)
+    try:
+        return await path.call(replace(caller, idempotency_key=""), ask, may_stream=True)
+    except PosternError as error:
+        error.message = f"The page redirects to {str(url)[:300]}. {error.message}"
+        raise
+
+
+def _too_many(answer: Answer) -> ServiceFailed:
+    return ServiceFailed(f"The page redirects more than {MAX_HOPS} times.", call_id=answer.call_id)

@@ -1,0 +1,73 @@
+"""`postern run`: becomes another program, with an agent's environment. It needs nothing of the server's."""
+
+import json
+import os
+import signal
+import sys
+from http.client import HTTPException
+from typing import Any, NoReturn
+from urllib.error import HTTPError
+from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
+
+from postern.errors import BadRequest, PosternError, Unavailable
+
+SUMMARY = "Runs a program as the agent whose key is in POSTERN_KEY."
+USAGE = f"""Usage: postern run -- COMMAND [ARGUMENTS]
+
+{SUMMARY}
+The program gets the agent's secrets, and its model SDK is pointed at the gateway in POSTERN_GATEWAY_URL.
+"""
+
+
+class _NoRedirects(HTTPRedirectHandler):
+    def redirect_request(self, *_: Any) -> None:
+        """The key goes nowhere but to the gateway."""
+
+
+def run(arguments: list[str]) -> NoReturn:
+    if arguments[:1] in (["--help"], ["-h"]):
+        sys.stdout.write(USAGE)
+        sys.exit()
+    if not (command := arguments[1:] if arguments[:1] == ["--"] else arguments):
+        raise BadRequest(USAGE.strip())
+    key = os.environ.get("POSTERN_KEY", "").strip()
+    if not (key and key.isascii() and key.isprintable()):
+        raise BadRequest("Set POSTERN_KEY to the agent's key. The agent's page in the console makes one.")
+    gateway = (os.environ.get("POSTERN_GATEWAY_URL") or "http://127.0.0.1:8001").strip().rstrip("/")
+    environment = _environment(gateway, key, _hand_over(gateway, key))
+    # Python ignores these two, and a program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        # As the same process, the program gets every signal, and its exit status is ours.
+        os.execvpe(command[0], command, environment)  # noqa: S606
+    except OSError as error:
+        sys.stderr.write(f"{command[0]} cannot be run: {error.strerror}.\n")
+        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+
+
+def _hand_over(gateway: str, key: str) -> Any:
+    try:
+        request = Request(f"{gateway}/run", b"", {"Authorization": f"Bearer {key}"})  # noqa: S310
+        with build_opener(ProxyHandler({}), _NoRedirects).open(request, timeout=60) as reply:
+            return json.load(reply)
+    except HTTPError as refusal:
+        if refusal.code not in (404, 405) and refusal.headers.get_content_type() == "application/json":
+            raise PosternError(json.load(refusal)["error"]["message"]) from None
+        cause = f"it answered {refusal.code}"
+    except (OSError, ValueError, HTTPException) as error:
+        cause = str(getattr(error, "reason", error))
+    raise Unavailable(
+        f"No Postern gateway is at {gateway} ({cause}). Set POSTERN_GATEWAY_URL to its address."
+    )
+
+
+def _environment(gateway: str, key: str, handed: Any) -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("POSTERN_")}
+    environment |= {"POSTERN_KEY": key, "POSTERN_GATEWAY_URL": gateway, "POSTERN_MCP_URL": f"{gateway}/mcp"}
+    if handed["model"]:
+        # Both SDKs, so that a real key for either is not left behind.
+        environment.pop("ANTHROPIC_AUTH_TOKEN", None)
+        for sdk in ("ANTHROPIC", "OPENAI"):
+            environment |= {f"{sdk}_BASE_URL": f"{gateway}/model", f"{sdk}_API_KEY": key}
+    return environment | dict(handed["variables"])

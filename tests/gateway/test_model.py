@@ -1,0 +1,271 @@
+import json
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from tests.rig import Reply, eventually, secret
+from tests.rig.agents import refusal
+from tests.rig.programs import ROOT
+
+SEARCH = """@id("model-web-search") permit (principal, action == Action::"model/server_tool", resource)
+    when { ["web_search", "web_fetch"].contains(resource.tool) };"""
+PAGE = "https://docs.example/gates"
+SSE = {"Content-Type": "text/event-stream"}
+OWN_TOOL = {"name": "look_up", "input_schema": {"type": "object", "properties": {"tools": {"type": "array"}}}}
+FUNCTION = {"type": "function", "name": "look_up", "parameters": {"tools": [{"type": "web_search"}]}}
+WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search"}
+
+USE = {"type": "server_tool_use", "id": "use_1", "name": "web_search", "input": {"query": "gates"}}
+FOUND = {"type": "web_search_result", "url": PAGE, "title": "Gates", "encrypted_content": "x"}
+RESULT = {"type": "web_search_tool_result", "tool_use_id": "use_1", "content": [FOUND]}
+USAGE = {"input_tokens": 11, "output_tokens": 7}
+MESSAGE = {"id": "m", "type": "message", "role": "assistant", "model": "m", "usage": USAGE}
+MESSAGE_EVENTS = [
+    {"type": "message_start", "message": MESSAGE | {"content": [], "usage": USAGE | {"output_tokens": 1}}},
+    {"type": "content_block_start", "index": 0, "content_block": USE | {"input": {}}},
+    *(
+        {
+            "type": "content_block_delta",
+            "index": 0,
+            "delta": {"type": "input_json_delta", "partial_json": piece},
+        }
+        for piece in ('{"query": "ga', 'tes"}')
+    ),
+    {"type": "content_block_stop", "index": 0},
+    {"type": "content_block_start", "index": 1, "content_block": RESULT},
+    {"type": "content_block_stop", "index": 1},
+    {"type": "content_block_start", "index": 2, "content_block": {"type": "text", "text": ""}},
+    {"type": "content_block_delta", "index": 2, "delta": {"type": "text_delta", "text": "Hello"}},
+    {"type": "content_block_stop", "index": 2},
+    {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 7}},
+    {"type": "message_stop"},
+]
+ACTION = {"type": "search", "query": "gates", "sources": [{"type": "url", "url": PAGE}]}
+SAID = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Hello"}]}
+RESPONSE = {
+    "id": "r",
+    "output": [{"type": "web_search_call", "id": "ws", "action": ACTION}, SAID],
+    "usage": USAGE,
+}
+CHAT_USAGE = {"prompt_tokens": 11, "completion_tokens": 7}
+SEARCHED = USAGE | {"searches": [{"tool": "web_search", "query": "gates", "pages": [PAGE]}]}
+
+
+def sse(events, done=""):
+    text = (
+        "".join(f"event: {event.get('type', '')}\ndata: {json.dumps(event)}\n\n" for event in events) + done
+    )
+    return Reply(body=(text[start : start + 61] for start in range(0, len(text), 61)), headers=SSE)
+
+
+def provider(request):
+    streams = request.json.get("stream")
+    if request.path == "/v1/messages":
+        return (
+            sse(MESSAGE_EVENTS)
+            if streams
+            else MESSAGE | {"content": [USE, RESULT, {"type": "text", "text": "Hello"}]}
+        )
+    if request.path == "/v1/responses":
+        delta = {"type": "response.output_text.delta", "delta": "Hello"}
+        return sse([delta, {"type": "response.completed", "response": RESPONSE}]) if streams else RESPONSE
+    if not streams:
+        return {"choices": [{"message": {"content": "Hello"}}], "usage": CHAT_USAGE}
+    counted = (
+        [{"choices": [], "usage": CHAT_USAGE}] if request.json["stream_options"]["include_usage"] else []
+    )
+    return sse([{"choices": [{"delta": {"content": "Hello"}}]}, *counted], "data: [DONE]\n\n")
+
+
+def model_agent(workspace, service, name, policy="", **spec):
+    key = secret("sk-")
+    workspace.credential(name, {"token": key})
+    url = service.url + ("/v1" if name == "openai" else "")
+    model = {"provider": name, "credential": name, "url": url}
+    agent = workspace.agent({"model": model, "policy": {"tools": policy}, **spec})
+    agent.token = key
+    service.handle("POST", "*", provider)
+    return agent
+
+
+def run(agent, *command, key=None):
+    return agent.workspace.installation.command("run", "--", *command, env={"POSTERN_KEY": key or agent.key})
+
+
+def details(workspace):
+    calls = workspace.calls(connection="model")[::-1]
+    return [{name: call["detail"].get(name) for name in ("model", *SEARCHED)} for call in calls]
+
+
+def test_anthropics_sdk_works_unchanged(workspace, service):
+    agent, prompt = model_agent(workspace, service, "anthropic", SEARCH), secret("prompt-")
+    program = f"""if True:
+        import anthropic
+        client = anthropic.Anthropic()
+        messages = [{{"role": "user", "content": "{prompt}"}}]
+        ask = dict(model="m", max_tokens=9, messages=messages, tools=[{WEB_SEARCH}])
+        print(client.messages.create(**ask).content[-1].text)
+        with client.beta.messages.stream(**ask) as stream:
+            print(stream.get_final_text())"""
+
+    done = run(agent, sys.executable, "-c", program)
+
+    assert done.stdout == "Hello\nHello\n", done.stderr
+    assert details(workspace) == [{"model": "m", **SEARCHED}] * 2
+    assert workspace.calls()[0]["rules"] == ["model-web-search"]
+    for request in service.requests:
+        assert request.json["tools"] == [WEB_SEARCH] and request.headers["anthropic-version"]
+        assert agent.token in str(request.headers) and agent.key not in str(request.headers)
+
+
+def test_openais_sdk_works_unchanged(workspace, service):
+    agent, prompt = model_agent(workspace, service, "openai", SEARCH), secret("prompt-")
+    program = f"""if True:
+        import openai
+        client = openai.OpenAI()
+        ask = dict(model="m", input="{prompt}", tools=[{{"type": "web_search_preview_2025_03_11"}}])
+        print(client.responses.create(**ask).output_text)
+        print(next(iter(list(client.responses.create(**ask, stream=True)))).delta)
+        ask = dict(model="m", messages=[{{"role": "user", "content": "{prompt}"}}])
+        print(client.chat.completions.create(**ask).choices[0].message.content)
+        for chunk in client.chat.completions.create(**ask, stream=True):
+            print(chunk.choices[0].delta.content)"""
+
+    done = run(agent, sys.executable, "-c", program)
+
+    assert done.stdout == "Hello\n" * 4, done.stderr
+    expected = [{"model": "m", **SEARCHED}] * 2 + [{"model": "m", **USAGE, "searches": None}] * 2
+    assert eventually(lambda: details(workspace) == expected)
+    assert service.requests[0].json["include"] == ["web_search_call.action.sources"]
+    assert {request.headers["Authorization"] for request in service.requests} == {f"Bearer {agent.token}"}
+
+
+def added(definition):
+    return {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": definition}}
+
+
+def said(*blocks):
+    return {"messages": [{"role": "user", "content": list(blocks)}]}
+
+
+LOCAL_SHELL = {"type": "shell", "environment": {"type": "local"}}
+REMOVED = {
+    "tools": (
+        "/v1/messages",
+        {"tools": [OWN_TOOL, WEB_SEARCH, {"type": "new_20990101"}]},
+        {"tools": [OWN_TOOL]},
+    ),
+    "forced": ("/v1/messages", {"tools": [WEB_SEARCH], "tool_choice": {"type": "any"}}, {}),
+    "fields": ("/v1/messages", {"mcp_servers": [{"url": PAGE}], "container": "c", "novelty": 1}, {}),
+    "inline": ("/v1/messages", said(added(WEB_SEARCH), added(OWN_TOOL)), said(added(OWN_TOOL))),
+    "compacted": (
+        "/v1/messages",
+        said({"type": "compaction", "tool_changes": [added(WEB_SEARCH)]}),
+        said({"type": "compaction", "tool_changes": []}),
+    ),
+    "kinds": (
+        "/responses",
+        {"tools": [FUNCTION, LOCAL_SHELL, {"type": "shell"}, {"type": "mcp"}, {"type": "tool_search"}]},
+        {"tools": [FUNCTION, LOCAL_SHELL]},
+    ),
+    "choice": (
+        "/v1/responses",
+        {"tools": [FUNCTION, {"type": "web_search"}], "tool_choice": {"type": "web_search"}},
+        {"tools": [FUNCTION]},
+    ),
+    "in input": (
+        "/responses",
+        {
+            "input": [
+                {"type": "additional_tools", "tools": [{"type": "namespace", "tools": [{"type": "mcp"}]}]}
+            ]
+        },
+        {"input": [{"type": "additional_tools", "tools": [{"type": "namespace", "tools": []}]}]},
+    ),
+    "chat": ("/chat/completions", {"web_search_options": {}}, {}),
+}
+
+
+@pytest.mark.parametrize("case", REMOVED)
+def test_the_providers_tools_are_removed_wherever_they_are_declared(workspace, service, case):
+    path, asked, sent = REMOVED[case]
+    agent = model_agent(workspace, service, "anthropic" if "messages" in path else "openai")
+    assert agent.http.post(f"/model{path}", json={"model": "m", **asked}).status_code == 200
+    assert service.requests[0].json == {"model": "m", **sent}
+    assert workspace.calls()[0]["detail"]["removed_tools"]
+
+
+def test_what_cannot_be_removed_is_refused(workspace, service):
+    anthropic, openai = (model_agent(workspace, service, name) for name in ("anthropic", "openai"))
+    for agent, path, body in [
+        (anthropic, "/v1/messages/batches", {}),
+        (anthropic, "/v1/messages?tools=x", {}),
+        (anthropic, "/v1/messages", said({"type": "image", "source": {"type": "url", "url": PAGE}})),
+        (anthropic, "/v1/messages", {"thread": {"id": "t"}}),
+        (openai, "/chat/completions", {"model": "gpt-4o-search-preview"}),
+        (openai, "/chat/completions", said({"type": "image_url", "image_url": {"url": PAGE}})),
+        (openai, "/responses", {"model": "o3-deep-research"}),
+        (openai, "/responses", {"prompt": {"id": "p"}}),
+        (openai, "/assistants", {}),
+        (workspace.agent({}), "/responses", {}),
+    ]:
+        assert refusal(agent.http.post(f"/model{path}", json=body)) == (403, "denied"), (path, body)
+    assert openai.http.post("/model/responses", content='{"tools": [], "tools": []}').status_code == 422
+    assert service.requests == []
+
+
+def test_a_stream_is_not_buffered_and_an_error_passes_through(workspace, service):
+    agent, prompt = model_agent(workspace, service, "anthropic"), secret("prompt-")
+    seen = threading.Event()
+
+    def events():
+        yield "event: ping\n"
+        assert seen.wait(30)
+
+    service.handle("POST", "/v1/messages", lambda _: Reply(body=events(), headers=SSE))
+    with agent.http.stream("POST", "/model/v1/messages", json={"stream": True}) as answer:
+        assert next(answer.iter_lines()) == "event: ping"
+        seen.set()
+
+    service.reply(
+        "POST", "*", json={"error": {"type": "rate_limit_error"}}, status=429, headers={"Retry-After": "9"}
+    )
+    answer = agent.http.post("/model/v1/messages", json={"system": prompt})
+    assert (answer.status_code, answer.headers["retry-after"]) == (429, "9")
+    assert workspace.calls()[0]["state"] == "failed"
+
+
+def test_a_program_gets_its_secrets_and_none_of_the_servers_settings(workspace):
+    value = secret()
+    workspace.credential("npm", {"token": value, "other": secret()})
+    agent = workspace.agent({"secrets": [{"credential": "npm", "key": "token", "env": "NPM_TOKEN"}]})
+
+    environment = dict(line.partition("=")[::2] for line in run(agent, "env").stdout.splitlines())
+
+    assert environment["NPM_TOKEN"] == value
+    assert {name for name in environment if name.startswith("POSTERN_")} == {
+        "POSTERN_KEY",
+        "POSTERN_GATEWAY_URL",
+        "POSTERN_MCP_URL",
+    }
+    [call] = workspace.calls()
+    assert (call["operation"], call["detail"]) == ("hand_over", {"variables": {"NPM_TOKEN": "npm.token"}})
+
+
+def test_run_needs_only_the_gateway_and_passes_on_signals_and_the_status(workspace, tmp_path):
+    agent = workspace.agent({})
+    env = {"POSTERN_KEY": f" {agent.key}\n", "POSTERN_GATEWAY_URL": workspace.installation.gateway_url}
+    script = "trap 'exit 7' TERM; echo ready; while :; do /bin/sleep 0.05; done"
+    command = [sys.executable, ROOT / "manage.py", "run", "--", "/bin/sh", "-c", script]
+    with subprocess.Popen(command, env=env | {"HOME": str(tmp_path)}, stdout=subprocess.PIPE) as program:
+        assert program.stdout.readline() == b"ready\n"
+        program.send_signal(signal.SIGTERM)
+        assert program.wait(30) == 7
+    assert list(tmp_path.iterdir()) == []
+
+    assert run(agent, "no-such-program").returncode == 127
+    refused = run(agent, "echo", "ran", key="pst_wrong")
+    assert (refused.returncode, refused.stdout) == (1, "") and "key" in refused.stderr

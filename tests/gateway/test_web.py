@@ -1,0 +1,141 @@
+import gzip
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.rig import Installation, Service, mcp_clients
+from tests.rig.agents import outcome, refusal
+
+HTML = {"Content-Type": "text/html; charset=utf-8"}
+SENTENCE = "A postern is a small gate at the back of a castle, for those who must come and go unseen. "
+ARTICLE = f"""<html><head><title>Gates</title><script>track()</script></head><body><article>
+    <p>{SENTENCE * 4}</p><p>Café owners may read <a href="/guide">the guide</a> to learn more about them.</p>
+    </article></body></html>"""
+
+
+@pytest.fixture(scope="module")
+def online(tmp_path_factory):
+    path = os.pathsep.join([str(Path(__file__).with_name("stub_network")), os.environ.get("PYTHONPATH", "")])
+    with Installation(tmp_path_factory.mktemp("web"), workers=1, env={"PYTHONPATH": path}) as installation:
+        yield installation
+
+
+@pytest.fixture
+def site():
+    with Service("127.0.0.2") as site:
+        site.at = lambda path, host="docs.example": f"http://{host}:{site.port}{path}"
+        yield site
+
+
+def browser(online, access="read", policy=""):
+    tools = [{"name": "web", "kind": "web", "access": access}]
+    return online.new_workspace().agent({"tools": tools, "policy": {"tools": policy}})
+
+
+def raw(agent, url, method="GET", **options):
+    return agent.http.request(method, "/web", params={"url": url}, headers={"Prefer": "wait=0"}, **options)
+
+
+def test_a_page_comes_as_text_with_its_links(online, site):
+    site.reply("GET", "/gates", body=ARTICLE, headers=HTML)
+    site.reply(
+        "GET", "/old", body=ARTICLE.encode("cp1252"), headers={"Content-Type": "text/html; charset=cp1252"}
+    )
+    agent = browser(online)
+    assert list(mcp_clients.listed(agent)) == ["web_fetch"]
+
+    for path in ("/gates", "/old"):
+        text = mcp_clients.text(mcp_clients.call(agent, "web_fetch", {"url": site.at(path)}))
+        assert text.startswith("# Gates") and "Café" in text and f"[the guide]({site.at('/guide')})" in text
+        assert "track()" not in text and "<p>" not in text
+
+
+def test_other_text_comes_as_it_is_in_pages_and_a_binary_is_explained(online, site):
+    long = "".join(f"line {number}\n" for number in range(5000))
+    site.reply("GET", "/log", body=long, headers={"Content-Type": "text/plain"})
+    site.reply("GET", "/data", body='{"a":  1}', headers={"Content-Type": "application/json"})
+    site.reply("GET", "/logo", body=b"\x89PNG\0", headers={"Content-Type": "image/png"})
+    agent = browser(online)
+
+    pages = [agent.call("web.fetch", url=site.at("/log")).json()]
+    while "next" in pages[-1]:
+        pages.append(agent.call("web.fetch", url=site.at("/log"), **pages[-1]["next"]).json())
+
+    assert len(pages) == 3 and "".join(page["result"] for page in pages) == long
+    assert agent.call("web.fetch", url=site.at("/log"), page=4).status_code == 422
+    assert agent.call("web.fetch", url=site.at("/data")).json() == {"result": '{"a":  1}'}
+    assert "binary file (image/png" in agent.call("web.fetch", url=site.at("/logo")).text
+    assert raw(agent, site.at("/logo")).content == b"\x89PNG\0"
+
+
+def test_each_hop_is_decided_and_recorded(online, site):
+    block = 'forbid (principal, action == Action::"http", resource) when { resource.host == "ads.example" };'
+    agent = browser(online, policy=block)
+    site.reply("GET", "/a", status=301, headers={"Location": "/b?from=a", "Set-Cookie": "seen=1"})
+    site.reply("GET", "/b", body="Here", headers={"Content-Type": "text/plain"})
+    site.reply("GET", "/ad", status=302, headers={"Location": site.at("/b", "ADS.example.")})
+    site.reply("GET", "/loop", status=307, headers={"Location": "/loop"})
+
+    assert raw(agent, site.at("/a")).text == "Here"
+    assert [call["request"]["url"] for call in agent.workspace.calls()] == [
+        site.at("/b?from=a"),
+        site.at("/a"),
+    ]
+    fetched = agent.call("web.fetch", url=site.at("/a")).json()
+    assert (fetched["result"], fetched["notice"]) == ("Here", f"Redirected to {site.at('/b?from=a')}")
+    for answer in (raw(agent, site.at("/ad")), agent.call("web.fetch", url=site.at("/ad"))):
+        assert refusal(answer) == (403, "denied")
+    assert not any("ads" in request.headers["Host"].lower() for request in site.requests)
+    assert not any(request.headers["Cookie"] or request.headers["Authorization"] for request in site.requests)
+    assert "more than 10 times" in raw(agent, site.at("/loop")).text
+
+
+def test_the_machine_is_never_reached_whatever_policy_says(online, site, service):
+    tools = [{"name": "web", "kind": "web"}, {"name": "hook", "connector": "outbound-webhook"}]
+    agent = online.new_workspace().agent(
+        {"tools": tools, "policy": {"tools": "permit (principal, action, resource);"}}
+    )
+    site.reply("POST", "/hook", json={"ok": True})
+    assert agent.call("hook.post", url=site.at("/hook"), payload={}).status_code == 200
+
+    hosts = [
+        "127.0.0.1",
+        "localhost",
+        "inside.example",
+        "2130706433",
+        "0x7f.1",
+        "[::ffff:127.0.0.1]",
+        "[::1]",
+    ]
+    for url in [*(f"http://{host}:{service.port}/" for host in hosts), online.url, "file:///etc/hostname"]:
+        site.reply("GET", "/away", status=302, headers={"Location": url})
+        answers = [raw(agent, url), raw(agent, site.at("/away")), agent.call("web.fetch", url=url)]
+        answers += [
+            agent.call("web.fetch", url=site.at("/away")),
+            agent.call("hook.post", url=url, payload={}),
+        ]
+        assert {answer.status_code for answer in answers} <= {403, 422}, url
+    assert service.requests == []
+
+
+def test_the_three_levels(online, site):
+    site.reply("POST", "/form", status=303, headers={"Location": "/thanks"})
+    site.reply("GET", "/thanks", body="Thanks")
+    assert refusal(raw(browser(online), site.at("/form"), "POST")) == (403, "denied")
+    assert raw(browser(online, "write"), site.at("/form"), "POST", content="a=1").text == "Thanks"
+
+    agent = browser(online, "approval")
+    assert raw(agent, site.at("/form"), "POST", content="a=2").status_code == 428
+    outcome(agent, agent.workspace.approve(agent.workspace.pending())["id"])
+    assert raw(agent, site.at("/form"), "POST", content="a=2").text == "Thanks"
+    assert [request.body for request in site.requests if request.method == "POST"] == [b"a=1", b"a=2"]
+
+
+def test_bad_requests_name_their_cause(online, site):
+    agent = browser(online)
+    site.reply("GET", "/bomb", body=gzip.compress(b" " * 2**26), headers=HTML | {"Content-Encoding": "gzip"})
+    assert "32 MiB" in agent.call("web.fetch", url=site.at("/bomb")).text
+    assert "404" in agent.call("web.fetch", url=site.at("/missing")).text
+    assert "percent-encoded" in agent.http.get("/web?url=http://docs.example/?a=1&b=2").text
+    assert "no such web connection" in online.new_workspace().agent({}).http.get("/web?url=x").text
