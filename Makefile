@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check lock
+.PHONY: run test bench check lock
 
 # ARGS goes to the program: make run ARGS="--port 9000", make test ARGS="-k approval".
 run: .venv/requirements.installed
@@ -9,6 +9,10 @@ run: .venv/requirements.installed
 
 test: .venv/requirements-dev.installed
 	$(BIN)/pytest $(ARGS)
+
+# Needs wrk and nginx. One benchmark: make bench ARGS=mcp.
+bench: .venv/requirements-dev.installed
+	@$(BIN)/python -m benchmarks $(ARGS)
 
 check: .venv/requirements-dev.installed
 	$(BIN)/ruff check .

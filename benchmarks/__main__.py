@@ -1,0 +1,41 @@
+import argparse
+import resource
+
+from benchmarks import throughput
+from benchmarks.stage import Stage
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        throughput.mcp,
+        throughput.contextforge,
+        throughput.mcp_server,
+        throughput.doors,
+        throughput.writes,
+        throughput.slow_service,
+    )
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        prog="make bench", description="Prints the table in docs/performance.md."
+    )
+    parser.add_argument("names", nargs="*", help=f"all by default: {', '.join(BENCHMARKS)}")
+    parser.add_argument("--seconds", type=int, default=4, help="of each run")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"no such benchmark: {', '.join(unknown)}")
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 16384), most_files))
+
+    print("| Work | Measured | Goal | |\n|---|---|---|---|")
+    with Stage(options.seconds, options.rounds) as stage:
+        for name in options.names or BENCHMARKS:
+            for row in BENCHMARKS[name](stage):
+                verdict = {True: "met", False: "**missed**", None: ""}[row.met]
+                print(f"| {row.work} | {row.measured} | {row.goal} | {verdict} |", flush=True)
+
+
+main()

@@ -1,0 +1,60 @@
+"""Load from wrk, in interleaved rounds."""
+
+import json
+import random
+import statistics
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HERE = Path(__file__).parent
+EXPECTED = "benchmark-item"  # In every right reply.
+MCP_HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"}
+
+
+@dataclass
+class Load:
+    url: str
+    path: str
+    body: str = ""
+    headers: dict = field(default_factory=dict)
+    recorded: Callable[[], int] | None = None  # How many calls have a record so far.
+
+
+@dataclass
+class Result:
+    rate: float
+    median_ms: float
+    p99_ms: float
+
+
+def mcp_load(url, tool, arguments='{"id":@N@}', headers=None, path="/mcp", recorded=None):
+    params = f'{{"name":"{tool}","arguments":{arguments}}}'
+    body = f'{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}'
+    return Load(url, path, body, MCP_HEADERS | (headers or {}), recorded)
+
+
+def run(load, at_once, seconds):
+    headers = {"Content-Type": "application/json"} if load.body else {}
+    options = [f"-H{name}: {value}" for name, value in (headers | load.headers).items()]
+    request = ["POST" if load.body else "GET", load.path, load.body, EXPECTED, str(random.randrange(10**12))]
+    command = ["wrk", "-t1", f"-c{at_once}", f"-d{seconds}s", "--timeout=20s", f"-s{HERE / 'load.lua'}"]
+    before = load.recorded() if load.recorded else 0
+    done = subprocess.run([*command, *options, load.url, "--", *request], check=True, capture_output=True)
+    counted = json.loads(done.stdout.splitlines()[-1])
+    assert counted["calls"] and not counted["failed"], f"{load.url}{load.path}: {counted}"
+    if load.recorded:
+        assert load.recorded() - before >= counted["calls"], "A call was answered without a record."
+    return Result(counted["calls"] / counted["seconds"], counted["median_ms"], counted["p99_ms"])
+
+
+def compare(loads, at_once, seconds, rounds):
+    """Warms each up, then takes turns. Returns each one's medians over the rounds."""
+    for load in loads:
+        run(load, at_once, 2)
+    turns = [[run(load, at_once, seconds) for load in loads] for _ in range(rounds)]
+    return [
+        Result(*(statistics.median(getattr(each, name) for each in results) for name in vars(results[0])))
+        for results in zip(*turns, strict=True)
+    ]

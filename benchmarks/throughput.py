@@ -1,0 +1,84 @@
+"""Calls a second, beside the peers."""
+
+from benchmarks import peers, service
+from benchmarks.load import Load, run
+from benchmarks.stage import (
+    Row,
+    items,
+    items_agent,
+    through,
+    through_mcp,
+    workspace_with_token,
+    writes_through_mcp,
+)
+
+
+def mcp(stage):
+    ours = through_mcp(items_agent(stage.embedded, stage.upstream))
+    with peers.fastmcp(stage.folder(), "from_openapi", stage.upstream) as fastmcp:
+        postern, peer = stage.compare(ours, fastmcp)
+        ratio = postern.rate / peer.rate
+        measured = f"{postern.rate:,.0f} a second; FastMCP {peer.rate:,.0f}: **{ratio:.1f} x**"
+        yield Row("MCP call to an HTTP operation, 32 at once", measured, "4 x; aim 6 x", ratio >= 4)
+
+        postern, peer = stage.compare(ours, fastmcp, at_once=1)
+        ratio = postern.median_ms / peer.median_ms
+        measured = f"{postern.median_ms:.2f} ms; FastMCP {peer.median_ms:.2f} ms: **{ratio:.2f}**"
+        yield Row("The same, one at a time: median", measured, "0.75; aim 0.5", ratio <= 0.75)
+
+
+def contextforge(stage):
+    work = "MCP call to an HTTP operation, 32 at once, beside ContextForge"
+    if not peers.contextforge_python():
+        yield Row(work, "Not run: set CONTEXTFORGE_PYTHON to Python 3.12 or later")
+        return
+    with peers.contextforge(stage.folder(), stage.upstream) as theirs:
+        postern, peer = stage.compare(through_mcp(items_agent(stage.embedded, stage.upstream)), theirs)
+    ratio = postern.rate / peer.rate
+    yield Row(work, f"{postern.rate:,.0f} a second; ContextForge {peer.rate:,.0f}: **{ratio:.0f} x**")
+
+
+def mcp_server(stage):
+    url = f"{stage.service}/mcp"
+    tool = {"name": "items", "kind": "mcp", "url": url, "credential": "token", "access": "write"}
+    agent = workspace_with_token(stage.embedded, stage.service).agent({"tools": [tool]})
+    with peers.fastmcp(stage.folder(), "proxy", url) as fastmcp:
+        postern, peer = stage.compare(through_mcp(agent), fastmcp)
+    ratio = postern.rate / peer.rate
+    measured = f"{postern.rate:,.0f} a second; FastMCP's proxy {peer.rate:,.0f}: **{ratio:.1f} x**"
+    yield Row(
+        "MCP call to an MCP server, recorded as a write, 32 at once", measured, "2 x; aim 4 x", ratio >= 2
+    )
+
+
+def doors(stage):
+    agent = items_agent(stage.embedded, stage.upstream)
+    nginx, *ours = stage.compare(
+        Load(stage.nginx_proxy, "/items/@N@"),
+        through(agent, "/tools/items.get_item", '{"id":@N@}'),
+        through(agent, "/http/items/items/@N@"),
+    )
+    for door, postern in zip(("/tools", "/http"), ours, strict=True):
+        share = nginx.rate / postern.rate
+        measured = f"{postern.rate:,.0f} a second; nginx {nginx.rate:,.0f}: **1/{share:.1f}**"
+        yield Row(f"`{door}` reads, 32 at once", measured, "1/12; aim 1/7", share <= 12)
+
+
+def writes(stage):
+    agent = items_agent(stage.embedded, stage.upstream)
+    reading, writing = stage.compare(through_mcp(agent), writes_through_mcp(agent))
+    ratio = writing.rate / reading.rate
+    measured = f"{writing.rate:,.0f} a second; reads {reading.rate:,.0f}: **{ratio:.2f}**"
+    yield Row("Writes that need no approval, 32 at once", measured, "0.5; aim 0.67", ratio >= 0.5)
+
+
+def slow_service(stage):
+    agent = workspace_with_token(stage.embedded, stage.service).agent(
+        {"tools": [items(f"{stage.service}/slow")]}
+    )
+    result = run(through_mcp(agent), 1000, 10)
+    ratio = result.p99_ms / 1000 / service.SLOW_SECONDS
+    measured = f"no error; p99 {result.p99_ms:.0f} ms: **{ratio:.2f} x** the service's"
+    yield Row(
+        "1,000 calls at once to a service that takes 500 ms", measured, "1.5 x; aim 1.2 x", ratio <= 1.5
+    )
