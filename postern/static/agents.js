@@ -10,8 +10,9 @@ on("input", "#editor *", () => find("#editor").toggleAttribute("data-unsaved", t
 on("input", "[data-draft-dialog] *", (field) => field.form.toggleAttribute("data-unsaved", true));
 window.addEventListener("beforeunload", (event) => find("[data-unsaved]") && event.preventDefault());
 document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
-  const saved = detail.requestConfig.elt.matches("[data-saves]") && detail.xhr.getResponseHeader("HX-Redirect");
-  if (saved) find("#editor").removeAttribute("data-unsaved");
+  // A session that has ended also redirects, to the sign-in page.
+  const staysInside = detail.xhr.getResponseHeader("HX-Redirect")?.startsWith("/w/");
+  if (staysInside && detail.requestConfig.elt.matches("[data-saves]")) find("#editor").removeAttribute("data-unsaved");
 });
 
 // The grid of services
@@ -80,7 +81,8 @@ function arrive(root) {
     root.querySelector("#problem .notice")?.scrollIntoView({ block: "center" });
     if (document.activeElement === document.body) find("#save").focus({ preventScroll: true });
   }
-  root.querySelector("[data-focus]")?.focus();
+  // A secret's field is kept as it was, so only the error beside it shows that it was refused.
+  root.querySelector("[data-focus], .field:has(.field-error) [hx-preserve]")?.focus();
 }
 
 htmx.onLoad(arrive);

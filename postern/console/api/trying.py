@@ -23,6 +23,7 @@ class TriedOut(Schema):
     result: Any
     error: dict[str, Any] | None
     notice: str
+    next: dict[str, Any] | None = Field(description="The arguments that ask for the next page.")
 
 
 @router.post("/agents/{name}/try", auth=Needs(Role.EDITOR), response=TriedOut)

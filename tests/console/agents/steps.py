@@ -29,7 +29,7 @@ def switch(page, mode):
 def save(page, number):
     press(page, "Review and save")
     press(page, f"Save version {number}")
-    expect(page.get_by_text(f"Version {number} is saved")).to_be_visible()
+    expect(page.locator("#toasts")).to_contain_text(f"Version {number} is saved")
 
 
 def outlook(page, operation):

@@ -75,7 +75,8 @@ def test_a_refused_connection_keeps_the_form_and_saves_nothing(page, workspace, 
     page.get_by_label("Search services").fill("SLAC")
     page.keyboard.press("Enter")
     press(dialog(page), "Add")
-    expect(dialog(page).get_by_role("alert")).to_contain_text("Bot token")
+    expect(page.locator("#id_value_token_error")).to_have_text("Fill this in.")
+    expect(page.get_by_label("Bot token")).to_be_focused()
 
     page.get_by_label("Bot token").fill(token)
     point_at(page, service)
@@ -169,6 +170,8 @@ def test_signing_in_keeps_the_half_filled_form(chromium, tmp_path):
         press(page, "Slack")
         dialog(page).get_by_text("Read and write").click()
         press(page, "Connect with Slack")
+        page.locator("[data-unfold]").click()
+        page.get_by_label("Client", exact=True).select_option("client")
         page.get_by_label("Name of the new credential").fill("signed-in")
         page.get_by_role("button", name="Continue to").click()
         expect(page.get_by_role("heading", name="Connected")).to_be_visible()

@@ -32,6 +32,7 @@ urlpatterns = [
     path("drafts/change", editing.change, name="change_draft"),
     path("drafts/check", editing.check, name="check_draft"),
     path("drafts/review", saving.review, name="review_draft"),
+    path("drafts/combine", saving.combine, name="combine_draft"),
     path("drafts/services", connecting.services, name="draft_services"),
     path("drafts/connection", connecting.connection, name="draft_connection"),
     path("drafts/web", rules.web, name="draft_web"),

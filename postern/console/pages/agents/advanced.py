@@ -36,7 +36,6 @@ class ToolForm(dialogs.LimitForm):
     )
     credential_key = forms.text("Key in the credential", required=False, placeholder="token")
     header = forms.text("Header", required=False, placeholder="Authorization")
-    prefix = forms.text("Prefix", hint="Bearer, if there is no header. A dash means none.", required=False)
     param = forms.text("Query parameter", hint="Sends the credential there, in no header.", required=False)
     pass_headers = forms.text("Headers that the agent may set", hint="With spaces between.", required=False)
     auth = _select("Sign-in", AUTHS)
@@ -63,6 +62,10 @@ class ToolForm(dialogs.LimitForm):
             "Connector", {"": "None"} | {each.id: each.name for each in connectors}
         )
         self.fields["credential"] = _select("Credential", {"": "None"} | {name: name for name in names})
+        hint = "Bearer, if there is no header. A dash means none."
+        self.fields["prefix"] = forms.text(
+            "Prefix", hint=hint, required=False
+        )  # Forms have their own `prefix`.
         self.order_fields(self.field_order)
 
     def entry(self) -> Spec:
@@ -84,7 +87,10 @@ def tool(request: HttpRequest, bench: Bench) -> HttpResponse:
             bench.spec = bench.with_tool(entry, replaces=earlier.get("name", ""))
             return bench.redraw(request)
     heading = f"Edit {earlier['name']}" if earlier else "Add a tool"
-    return form.page(request, "agents/editor/dialog.html", heading=heading, adding=not earlier, columns=True)
+    lead = "It needs a name, and a connector or an address. All else is optional."
+    return form.page(
+        request, "agents/editor/dialog.html", heading=heading, lead=lead, adding=not earlier, columns=True
+    )
 
 
 class VariableForm(dialogs.DialogForm):
@@ -133,7 +139,7 @@ def _credentials(bench: Bench) -> list[Credential]:
 
 
 def _headers(text: str) -> dict[str, str]:
-    headers = {}
+    headers: dict[str, str] = {}
     for number, line in enumerate(text.splitlines(), 1):
         name, colon, value = (part.strip() for part in line.partition(":"))
         if line.strip() and (not colon or name in headers):

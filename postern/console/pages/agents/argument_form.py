@@ -11,14 +11,14 @@ from postern.console import forms
 from postern.console.pages.agents import dialogs
 from postern.errors import Invalid
 
-_AS_JSON = {"array": '["a", "b"]', "object": '{"key": "value"}'}
+_AS_JSON = {"array": "[…]", "object": "{…}"}
 
 
 class ArgumentForm(forms.Form):
     def __init__(self, data: Any, *, arguments: Mapping[str, Any], required: Collection[str]) -> None:
         super().__init__(data)
         ordered = sorted(arguments, key=lambda name: name not in required)
-        self.schemas = {
+        self.schemas: dict[str, Any] = {
             name: arguments[name] if isinstance(arguments[name], dict) else {} for name in ordered
         }
         for position, (name, schema) in enumerate(self.schemas.items()):

@@ -1,5 +1,6 @@
 """The draft in the editor. The browser holds it and sends it with each request, so tabs never mix theirs."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import wraps
@@ -53,7 +54,8 @@ class Bench:
             elif text.replace("\r\n", "\n") == self.policy.replace("\r\n", "\n"):
                 return  # A text box changes line ends, which is no edit.
             else:
-                typed = self.spec | {"policy": {"tools": text.replace("\r\n", "\n")}}
+                line_end = "\r\n" if "\r\n" in self.policy else "\n"
+                typed = self.spec | {"policy": {"tools": re.sub(r"\r?\n", line_end, text)}}
             self.spec = builder.keep_edits(self.spec, typed)
         except Invalid as error:
             self.unreadable, self.problem = text, error

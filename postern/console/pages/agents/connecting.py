@@ -16,7 +16,7 @@ from postern.console import credential_use
 from postern.console.access import page
 from postern.console.pages.agents import describing
 from postern.console.pages.agents.bench import Bench, on_the_draft
-from postern.console.pages.agents.connection_form import NEW, VALUE, ConnectionForm, Subject
+from postern.console.pages.agents.connection_form import NEW, ConnectionForm, Subject
 from postern.console.pages.agents.describing import Spec
 from postern.console.pages.mcp_tools import save_rulings
 from postern.errors import Invalid, PosternError
@@ -64,6 +64,7 @@ def connection(request: HttpRequest, bench: Bench) -> HttpResponse:
         card=describing.Card("", {"kind": subject.kind}, subject.connector),
         subject=subject,
         provider=providers.get(sign_in.provider).name if sign_in else "",
+        custom_provider=subject.kind == "http",  # An MCP server says itself where to sign in.
         **shown,
     )
 
@@ -106,8 +107,9 @@ def _with_new_credential(form: ConnectionForm) -> Spec:
         raise
     entry = form.entry(name)
     _placed(form, entry)
-    if connector is None and not form.values()["token"].strip():
-        raise Invalid("Paste the key, or choose None as the credential.", field=f"{VALUE}token")
+    if not any(value.strip() for value in form.values().values()):
+        otherwise = "" if connector else ", or choose None as the credential"
+        raise Invalid(f"Fill this in{otherwise}.", field=next(iter(form.values()), None))
     entry.pop("credential_key", None)  # It named a value of the credential that this one replaces.
     made = credentials.create(
         name,
@@ -137,7 +139,7 @@ def _test(form: ConnectionForm, target: Connection, entry: Spec, made: bool) -> 
         raise Invalid("Postern knows no harmless call to test this with. Add it, then use Try a call.")
     _bind(target, actor)
     credential = credential_use.named(target.credential, actor)
-    finding = check.ask(credential, entry.get("url", ""), target.connector.id)
+    finding = check.ask(credential, entry.get("url", ""), target.connector.id, actor=actor)
     if made and not finding.ok:
         credential_use.delete(credential, actor=actor)
         form.choose(NEW)

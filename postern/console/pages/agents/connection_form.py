@@ -79,7 +79,8 @@ class ConnectionForm(dialogs.LimitForm):
         for key in self.value_keys:
             # The browser keeps what was pasted when the form comes back, since no reply repeats it.
             self.fields[VALUE + key].widget.attrs["hx-preserve"] = "true"
-        self.renamed = {**self.renamed, **{key: VALUE + key for key in self.value_keys}}
+        values = {key: VALUE + key for key in self.value_keys}
+        self.renamed = {**self.renamed, **values, "credential_key": "credential", "origins": "url"}
 
     def _offer_credentials(self, wanted: str) -> None:
         connector, entry = self.subject.connector, self.subject.entry

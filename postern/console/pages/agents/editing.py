@@ -8,6 +8,7 @@ from postern.console.access import page
 from postern.console.pages.agents import describing
 from postern.console.pages.agents.bench import Bench, on_the_draft
 from postern.console.pages.agents.describing import Spec
+from postern.errors import Invalid
 from postern.workspaces.models import Membership, Role
 
 
@@ -33,7 +34,7 @@ def _changed(bench: Bench, action: str, subject: str, request: HttpRequest) -> S
             level = request.POST.get(f"level.{subject}")
             return bench.with_tool(bench.tool(subject) | {"access": level}, replaces=subject)
         case "remove_connection":
-            return builder.remove_connection(bench.spec, subject, bench.workspace_id)
+            return _without_connection(bench, subject)
         case "remove_rule":
             return builder.remove(bench.spec, subject, bench.workspace_id)
         case "allow_search":
@@ -46,3 +47,13 @@ def _changed(bench: Bench, action: str, subject: str, request: HttpRequest) -> S
             kept = [secret for secret in bench.spec.get("secrets", []) if secret["env"] != subject]
             return bench.with_parts(secrets=kept)
     return bench.spec
+
+
+def _without_connection(bench: Bench, name: str) -> Spec:
+    for rule, choice in builder.read(bench.spec):
+        if rule.server == name and choice is None:
+            raise Invalid(
+                f"'{name}' was not removed: the hand-written rule at line {rule.span.line} is about it. "
+                "Delete that rule in Advanced first."
+            )
+    return builder.remove_connection(bench.spec, name, bench.workspace_id)

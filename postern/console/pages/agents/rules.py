@@ -79,7 +79,7 @@ class NarrowingForm(dialogs.DialogForm):
     def __init__(self, data: Any, *, arguments: Mapping[str, Spec], earlier: Narrowing | None) -> None:
         super().__init__(data, initial={"rest": earlier.rest if earlier else "deny"})
         conditions = {each.argument: each for each in earlier.conditions} if earlier else {}
-        self.arguments = dict.fromkeys(conditions, dict[str, Any]()) | dict(_leaves(arguments))
+        self.arguments = dict(_leaves({**dict.fromkeys(conditions), **arguments}))
         for row, (name, schema) in enumerate(self.arguments.items()):
             self._add_row(row, name, schema, conditions.get(name))
 
@@ -160,5 +160,9 @@ def _leaves(properties: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[s
         schema = given if isinstance(given, dict) else {}
         if isinstance(schema.get("properties"), dict):
             yield from _leaves(schema["properties"], f"{prefix}{name}.")
-        elif schema.get("type") != "object":
+        elif not any(_is_object(each) for each in (schema, schema.get("items"))):
             yield prefix + name, schema
+
+
+def _is_object(schema: object) -> bool:
+    return isinstance(schema, dict) and schema.get("type") == "object"

@@ -12,7 +12,7 @@ from postern.agents import actions, allowing, diff, finding
 from postern.agents.cedar import editing
 from postern.agents.models import Agent
 from postern.console.access import go, page
-from postern.console.pages.agents import snippets
+from postern.console.pages.agents import merging, snippets
 from postern.console.pages.agents.bench import Bench, on_the_draft
 from postern.errors import Conflict, Forbidden, Invalid, NotFound
 from postern.workspaces.models import Membership, Role
@@ -52,7 +52,8 @@ def edit(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
     try:
         version = actions.save_version(agent, bench.spec, actor=actor, based_on=_replacing(request, bench))
     except Conflict:
-        return _review(request, bench, finding.agent(actor.workspace_id, name), status=409)
+        agent.refresh_from_db()
+        return _review(request, bench, agent, status=409)
     except (Invalid, Forbidden) as error:
         bench.problem = error
         return bench.redraw(request, 422)
@@ -68,6 +69,17 @@ def review(request: HttpRequest, bench: Bench) -> HttpResponse:
     return _review(request, bench, bench.agent)
 
 
+@page(post=Role.EDITOR)
+@on_the_draft
+def combine(request: HttpRequest, bench: Bench) -> HttpResponse:
+    """Takes what others have saved meanwhile into the draft."""
+    agent = finding.agent(bench.workspace_id, bench.name)
+    base, newest = (finding.version(agent, number).spec for number in (bench.based_on, agent.latest))
+    bench.spec, bench.based_on = merging.combine(base, bench.spec, newest), agent.latest
+    messages.success(request, f"Your draft now builds on version {agent.latest}. Review it, then save.")
+    return bench.redraw(request)
+
+
 def _review(request: HttpRequest, bench: Bench, agent: Agent, status: int = 200) -> HttpResponse:
     """The draft against the version in force, and what another editor has saved since the draft began."""
     try:
@@ -78,8 +90,12 @@ def _review(request: HttpRequest, bench: Bench, agent: Agent, status: int = 200)
     newest = finding.version(agent, agent.latest)
     context = {"agent": agent, "newest": newest, "spec": spec, "diff": diff.between(newest.spec, spec)}
     if newest.number != bench.based_on:
-        theirs = diff.between(finding.version(agent, bench.based_on).spec, newest.spec)
-        context |= {"overtaken": True, "theirs": theirs}
+        base = finding.version(agent, bench.based_on).spec
+        context |= {"overtaken": True, "theirs": diff.between(base, newest.spec)}
+        try:
+            merging.combine(base, spec, newest.spec)
+        except Conflict as error:
+            context["clash"] = error.message
     return render(request, "agents/review.html", context, status=status)
 
 
