@@ -12,6 +12,13 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="TallyPass",
+            fields=[
+                ("lag", models.PositiveSmallIntegerField(primary_key=True, serialize=False)),
+                ("next_minute", models.IntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Grant",
             fields=[
                 (
@@ -146,6 +153,33 @@ class Migration(migrations.Migration):
                         fields=("agent", "idempotency_key"),
                         name="one_call_for_a_key",
                     ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Tally",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("minute", models.IntegerField()),
+                ("counts", models.JSONField()),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("workspace", "minute"), name="one_tally_a_minute")
                 ],
             },
         ),
