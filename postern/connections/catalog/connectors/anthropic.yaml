@@ -10,8 +10,8 @@ setup:
   - Paste the key here.
 fields:
   token: {label: API key, placeholder: sk-ant-…}
-auth: {type: header, header: X-Api-Key}
-headers: {anthropic-version: "2023-06-01"}
+auth: {type: bearer}
+headers: {anthropic-version: "2026-10-21"}
 pass_headers: [anthropic-version, anthropic-beta]
 check:
   request: {method: GET, path: /v1/models, query: {limit: 1}}

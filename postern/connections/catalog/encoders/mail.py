@@ -1,6 +1,5 @@
 """A tree of message parts, as Gmail gives it, turned into headers, text and a list of attachments."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -31,9 +30,9 @@ def _headers(part: dict[str, Any]) -> dict[str, str]:
 
 
 def _text(part: dict[str, Any]) -> str:
-    charset = re.search(r'(?i)charset="?([\w-]+)', _headers(part).get("content-type", ""))
+    # Gmail gives text as UTF-8, while the part's header still names the sender's character set.
     data = base64_bytes.convert(part["body"]["data"])
-    return data.decode(charset[1] if charset else "utf-8", "replace").replace("\r\n", "\n")
+    return data.decode("utf-8", "replace").replace("\r\n", "\n")
 
 
 def convert(payload: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,5 @@
+"""The number after this one: the next version of a page."""
+
+
+def convert(number: int) -> int:
+    return number + 1
