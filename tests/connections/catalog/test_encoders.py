@@ -71,7 +71,7 @@ def test_a_mail_comes_back_as_headers_and_text():
     html = '<style>p {}</style><p>Café <a href="https://example.com/x">menu</a></p><ul><li>Tea</li></ul>'
     part = {
         "mimeType": "text/html",
-        "body": {"data": base64.urlsafe_b64encode(html.encode("latin-1")).decode()},
+        "body": {"data": base64.urlsafe_b64encode(html.encode()).decode()},
     }
     part["headers"] = [{"name": "Content-Type", "value": 'text/html; charset="ISO-8859-1"'}]
     file = {"filename": "a.pdf", "mimeType": "application/pdf", "body": {"size": 3, "attachmentId": "A1"}}
