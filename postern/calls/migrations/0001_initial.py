@@ -1,21 +1,94 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+import postern.calls.mentions.models
+import postern.connections.models.keys
+
 
 class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
         ("agents", "0001_initial"),
+        ("connections", "0001_initial"),
         ("workspaces", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
+            name="Feed",
+            fields=[
+                (
+                    "credential",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="connections.credential",
+                    ),
+                ),
+                ("worker", models.CharField(default="", max_length=32)),
+                ("app", models.CharField(default="", max_length=64)),
+                ("problem", models.CharField(default="", max_length=500)),
+                ("last_number", models.BigIntegerField(default=postern.calls.mentions.models.first_number)),
+            ],
+        ),
+        migrations.CreateModel(
             name="TallyPass",
             fields=[
                 ("lag", models.PositiveSmallIntegerField(primary_key=True, serialize=False)),
                 ("next_minute", models.IntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Channel",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=64)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("email", "Email"), ("webhook", "Webhook"), ("slack", "Slack")],
+                        max_length=16,
+                    ),
+                ),
+                ("url", models.TextField(default="")),
+                ("sealed", postern.connections.models.keys.SealedField(default=b"")),
+                ("credential", models.CharField(default="", max_length=64)),
+                ("slack_channel", models.CharField(default="", max_length=100)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("due_at", models.DateTimeField(null=True)),
+                ("quiet_until", models.DateTimeField(null=True)),
+                ("failures", models.PositiveIntegerField(default=0)),
+                (
+                    "last_outcome",
+                    models.CharField(
+                        choices=[
+                            ("sending", "Sending"),
+                            ("sent", "Sent"),
+                            ("failed", "Failed"),
+                            ("unknown", "Unknown"),
+                        ],
+                        default="",
+                        max_length=16,
+                    ),
+                ),
+                ("last_message", models.CharField(default="", max_length=500)),
+                ("last_tried_at", models.DateTimeField(null=True)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="channels",
+                        to="workspaces.workspace",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -37,6 +110,94 @@ class Migration(migrations.Migration):
                     "agent",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="grants", to="agents.agent"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Mention",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("number", models.BigIntegerField()),
+                ("event_id", models.CharField(max_length=64)),
+                ("content", models.TextField()),
+                ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
+                (
+                    "feed",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="mentions",
+                        to="calls.feed",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Tally",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("minute", models.IntegerField()),
+                ("counts", models.JSONField()),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Told",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("state", models.CharField(max_length=16)),
+                ("subject", models.CharField(max_length=64)),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="told",
+                        to="calls.channel",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Usage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("connection", models.CharField(max_length=64)),
+                ("opened_at", models.DateTimeField()),
+                ("calls", models.PositiveIntegerField(default=0)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="agents.agent"
                     ),
                 ),
             ],
@@ -156,56 +317,28 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
-        migrations.CreateModel(
-            name="Tally",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("minute", models.IntegerField()),
-                ("counts", models.JSONField()),
-                (
-                    "workspace",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="workspaces.workspace",
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("workspace", "minute"), name="one_tally_a_minute")
-                ],
-            },
+        migrations.AddConstraint(
+            model_name="channel",
+            constraint=models.UniqueConstraint(fields=("workspace", "name"), name="channel_name"),
         ),
-        migrations.CreateModel(
-            name="Usage",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("connection", models.CharField(max_length=64)),
-                ("opened_at", models.DateTimeField()),
-                ("calls", models.PositiveIntegerField(default=0)),
-                (
-                    "agent",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="agents.agent"
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("agent", "connection"), name="one_usage_each")
-                ],
-            },
+        migrations.AddConstraint(
+            model_name="mention",
+            constraint=models.UniqueConstraint(fields=("feed", "number"), name="mention_number"),
+        ),
+        migrations.AddConstraint(
+            model_name="mention",
+            constraint=models.UniqueConstraint(fields=("feed", "event_id"), name="one_mention_for_an_event"),
+        ),
+        migrations.AddConstraint(
+            model_name="tally",
+            constraint=models.UniqueConstraint(fields=("workspace", "minute"), name="one_tally_a_minute"),
+        ),
+        migrations.AddConstraint(
+            model_name="told",
+            constraint=models.UniqueConstraint(fields=("channel", "state", "subject"), name="told_once"),
+        ),
+        migrations.AddConstraint(
+            model_name="usage",
+            constraint=models.UniqueConstraint(fields=("agent", "connection"), name="one_usage_each"),
         ),
     ]
