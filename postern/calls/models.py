@@ -6,6 +6,8 @@ from django.db import models
 from django.db.models import Q
 
 from postern.agents.models import Agent
+from postern.calls.mentions import models as mention_models  # noqa: F401 (so that Django finds them)
+from postern.calls.notices import models as notice_models  # noqa: F401
 from postern.workspaces.models import Workspace
 
 APPROVAL_LIFE = timedelta(hours=24)
@@ -102,6 +104,13 @@ class Call(models.Model):
         """The value in one of the JSON columns, or None."""
         return orjson.loads(text) if (text := getattr(self, column)) else None
 
+    def as_asked(self) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
+        """The request and the arguments, uncut where the record has them so."""
+        if "held" not in self.get_deferred_fields() and (held := self.read("held")):
+            return held["request"], held["ask"]["arguments"]
+        target = {"method": self.method, "url": self.url} if self.url else None
+        return self.read("request") or target, self.read("arguments")
+
     def error_json(self) -> dict[str, Any] | None:
         if error := self.read("error"):
             del error["http_status"]
@@ -130,3 +139,21 @@ class Usage(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "connection"], name="one_usage_each")]
+
+
+class Tally(models.Model):
+    """One minute of a workspace's calls, counted."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    minute = models.IntegerField()  # Since 1970.
+    counts = models.JSONField()  # Each is [state, latency band or null, calls].
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "minute"], name="one_tally_a_minute")]
+
+
+class TallyPass(models.Model):
+    """How far the counting has come that runs `lag` minutes behind the clock."""
+
+    lag = models.PositiveSmallIntegerField(primary_key=True)
+    next_minute = models.IntegerField()

@@ -11,6 +11,7 @@ from postern.calls.kinds.hand_over import HandOver
 from postern.calls.kinds.operation import OperationCall
 from postern.calls.kinds.raw import RawCall
 from postern.calls.kinds.tool import ToolCall
+from postern.calls.mentions.kind import MentionsCall
 from postern.calls.model.kind import ModelCall
 from postern.calls.record import Record
 from postern.calls.web.kinds import FetchCall
@@ -48,6 +49,8 @@ async def prepare(ask: Ask, record: Record, lookups: dict[str, Any] | None = Non
         return ToolCall(ask, connection, tool)
     look_up = partial(_look_up, connection, record)
     plan = await connection.plan(ask.operation, ask.arguments or {}, look_up, lookups)
+    if plan.operation.format.socket_mode:
+        return MentionsCall(ask, connection, plan)
     return (FetchCall if connection.kind == "web" else OperationCall)(ask, connection, plan)
 
 

@@ -1,6 +1,7 @@
 from celery import shared_task
 
 from postern.calls import approved, mcp_jobs, recovery, trying  # noqa: F401 (they register jobs and sweeps)
+from postern.calls.mentions import listening  # noqa: F401
 from postern.runtime import loop
 
 

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from django.conf import settings
 from django.db import Error
@@ -36,6 +37,23 @@ def release_all() -> None:
         wake(call_id)
 
 
+def is_stopping() -> bool:
+    return _stopping
+
+
+@contextmanager
+def watching(key: str) -> Iterator[asyncio.Event]:
+    """An event that is set by `wake(key)`, and when the worker stops."""
+    changed = asyncio.Event()
+    _waiters[key].add(changed)
+    try:
+        yield changed
+    finally:
+        _waiters[key].discard(changed)
+        if not _waiters[key]:
+            del _waiters[key]
+
+
 async def load(agent_id: int, call_id: str) -> Call:
     calls = Call.objects.filter(pk=call_id, agent_id=agent_id).select_related("workspace")
     if call := await loop.blocking(calls.defer("held", "request").first):
@@ -47,9 +65,7 @@ async def outcome(agent_id: int, call_id: str, seconds: float, progress: Progres
     """The call, once it is no longer open or the time is up."""
     clock = asyncio.get_running_loop().time
     began = clock()
-    changed = asyncio.Event()
-    _waiters[call_id].add(changed)
-    try:
+    with watching(call_id) as changed:
         call = await load(agent_id, call_id)
         while call.state in OPEN_STATES and not _stopping and (left := began + seconds - clock()) > 0:
             if progress:
@@ -61,10 +77,6 @@ async def outcome(agent_id: int, call_id: str, seconds: float, progress: Progres
                 with suppress(Error):  # The call is stored, so "still waiting" stays a true answer.
                     call = await load(agent_id, call_id)
         return call
-    finally:
-        _waiters[call_id].discard(changed)
-        if not _waiters[call_id]:
-            del _waiters[call_id]
 
 
 async def answer(caller: Caller, call_id: str, *, joined: bool) -> Answer:

@@ -37,7 +37,8 @@ def as_sent(requests):
 
 
 def test_each_operation_sends_its_request_and_returns_its_result(bench):
-    assert {case.operation for case in bench.cases} == set(bench.connector.operations)
+    sent = {name for name, each in bench.connector.operations.items() if not each.format.socket_mode}
+    assert {case.operation for case in bench.cases} == sent
     for case in bench.cases:
         assert case.response.status_code == 200, f"{case.operation}: {case.response.text}"
         assert len(case.received) == len(case.exchanges), case.operation

@@ -159,6 +159,7 @@ class OperationFormat(Closed):
     args: dict[Text, dict[str, Any]] = {}
     required: list[str] = []
     either: list[list[str]] = []
+    defs: dict[str, Any] = pydantic.Field({}, alias="$defs")
     request: RequestFormat | None = None
     steps: list[StepFormat] = []
     policy_sees: dict[str, Any] = {}
@@ -167,11 +168,14 @@ class OperationFormat(Closed):
         ResultFormat()
     )
     page: Page | None = None
+    socket_mode: Annotated[str, StringConstraints(pattern=r"^(/[\w.]+)?$")] = ""
 
     @model_validator(mode="after")
     def _has_requests(self) -> Self:
         if bool(self.request) == bool(self.steps):
             raise ValueError("give either `request` or `steps`")
+        if self.socket_mode and (self.access != "read" or self.args.keys() != {"cursor", "wait", "limit"}):
+            raise ValueError("with `socket_mode`, it is a read whose `args` are cursor, wait and limit")
         return self
 
 

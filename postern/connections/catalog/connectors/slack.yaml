@@ -17,7 +17,8 @@ fields:
     label: App-level token
     optional: true
     placeholder: xapp-…
-    help: Only to receive mentions. Turn on Socket Mode, and make a token with the connections:write scope.
+    help: Only to receive mentions. Turn on Socket Mode, make a token with the connections:write scope, and
+      subscribe to the bot event app_mention.
 auth: {type: bearer}
 sign_in:
   provider: slack
@@ -42,6 +43,7 @@ reads:
   - GET|POST /team.{info,profile.get}
   - GET|POST /usergroups.{list,users.list}
   - GET|POST /users.{conversations,getPresence,identity,info,list,lookupByEmail,profile.get}
+  - GET /app_mention  # No method of Slack's: it is how policy and the record see next_mentions.
 refuse:
   parameters: [token]
   # These answer with a new credential, or with a socket that policy cannot see into.
@@ -203,6 +205,22 @@ operations:
       query: {channel: "{arg.channel}", ts: "{arg.ts}", limit: "{arg.limit}", cursor: "{arg.cursor}"}
     result: {path: messages, pick: *message}
     page: *page
+  next_mentions:
+    summary: Wait for messages that mention this app, oldest first. Returns them with a cursor for the next call.
+      Answer one with post_message, giving its channel and thread_ts.
+    access: read
+    args:
+      cursor:
+        type: string
+        pattern: "^[0-9]{0,18}$"
+        description: From the last answer. Without it, the mentions of the last seven days come first.
+      wait: {type: integer, minimum: 0, maximum: 50, default: 15, description: Seconds to wait if there is none yet.}
+      limit: {type: integer, minimum: 1, maximum: 100, default: 20}
+    socket_mode: /apps.connections.open
+    request:
+      method: GET
+      path: /app_mention
+      query: {cursor: "{arg.cursor}", wait: "{arg.wait}", limit: "{arg.limit}"}
   get_permalink:
     summary: Get a link to a message.
     access: read

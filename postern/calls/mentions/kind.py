@@ -1,0 +1,51 @@
+"""An operation that is answered from the stored mentions. Policy judges it as any other read."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from postern.agents import live
+from postern.calls import waiting
+from postern.calls.call import Progress
+from postern.calls.kinds.operation import OperationCall
+from postern.calls.mentions import feeds
+from postern.calls.record import Record
+from postern.connections.credentials import opened
+from postern.errors import Conflict
+from postern.runtime import events, loop
+
+events.subscribe(feeds.TOPIC, lambda credential_id: waiting.wake(f"mentions:{credential_id}"))
+
+
+class MentionsCall(OperationCall):
+    __slots__ = ()
+
+    async def carry_out(self, record: Record, progress: Progress | None, *, may_stream: bool) -> Any:
+        credential = await opened.get(self.connection.workspace_id, self.connection.credential or "")
+        opened.check_bound(credential, self.connection.origin)
+        if not credential.values.get(feeds.TOKEN_KEY):
+            raise Conflict(
+                f"The credential '{credential.name}' has no app-level token, so no mentions arrive. Ask an "
+                f"editor to turn on Socket Mode in the Slack app, and to add `{feeds.TOKEN_KEY}` to it.",
+                code="no_app_token",
+            )
+        opened.mark_used(credential)
+        cursor = int(self.plan.given.get("cursor") or 0)
+        found = await self._wait_for_some(record.agent.id, credential.id, cursor)
+        return {"mentions": [each for _, each in found], "cursor": str(found[-1][0] if found else cursor)}
+
+    async def _wait_for_some(self, agent_id: int, credential_id: int, cursor: int) -> list[tuple[int, Any]]:
+        clock = asyncio.get_running_loop().time
+        deadline, limit = clock() + self.plan.given["wait"], self.plan.given["limit"]
+        agent = await live.by_id(agent_id)
+        with waiting.watching(f"mentions:{credential_id}") as changed:
+            while not (found := await loop.blocking(feeds.after, credential_id, cursor, limit)):
+                if waiting.is_stopping():
+                    break
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(changed.wait(), deadline - clock())
+                # An agent that was paused or changed meanwhile must ask again, and be judged again.
+                if not changed.is_set() or await live.by_id(agent_id) is not agent:
+                    break
+                changed.clear()
+        return found
