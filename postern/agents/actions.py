@@ -25,10 +25,15 @@ def check(spec: dict[str, Any], *, actor: Membership) -> dict[str, Any]:
     return draft.spec.as_json()
 
 
-def create(name: str, spec: dict[str, Any], *, actor: Membership) -> Agent:
+def check_name(name: str) -> str:
     name = pasted.name(name, what="An agent's name")
     if name in RESERVED_NAMES:
         raise Invalid(f"An agent's name cannot be '{name}'. Choose another.", field="name")
+    return name
+
+
+def create(name: str, spec: dict[str, Any], *, actor: Membership) -> Agent:
+    name = check_name(name)
     draft = drafts.prepare(spec, actor.workspace_id)
     with transaction.atomic():
         try:

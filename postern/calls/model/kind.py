@@ -80,6 +80,8 @@ class ModelCall(Prepared):
             endpoint.sift(body, self._sieve)
         self._hides_usage = endpoint.sift is openai.sift_chat and openai.ask_for_usage(body)
         self._facts["model"] = str(body.get("model"))[:200]
+        if self._sieve.permitted:
+            self._facts["tools"] = sorted(self._sieve.permitted)
         if self._sieve.removed:
             self._facts["removed_tools"] = sorted(self._sieve.removed)
         return orjson.dumps(body)

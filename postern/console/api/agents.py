@@ -20,6 +20,10 @@ class NewAgent(Draft):
     name: str
 
 
+class ToCheck(Draft):
+    name: str | None = Field(None, description="A name to check too.")
+
+
 class Basis(Input):
     based_on: int | None = Field(
         None, description="The version that you began with. 409 if there is a newer."
@@ -91,8 +95,10 @@ def create_agent(request: ApiRequest, body: NewAgent) -> Agent:
 
 
 @router.post("/agents/check", auth=Needs(Role.EDITOR), response=DraftOut)
-def check_a_specification(request: ApiRequest, body: Draft) -> dict[str, Any]:
+def check_a_specification(request: ApiRequest, body: ToCheck) -> dict[str, Any]:
     """Answers with the specification as it would be stored, or with the error that saving would give."""
+    if body.name is not None:
+        actions.check_name(body.name)
     return {"spec": actions.check(body.spec, actor=request.auth)}
 
 

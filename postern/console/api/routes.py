@@ -6,6 +6,7 @@ from postern.workspaces.models import Role
 SUBJECTS = [
     "agent_templates",
     "agents",
+    "replay",
     "agent_drafts",
     "trying",
     "credentials",

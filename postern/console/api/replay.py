@@ -1,0 +1,38 @@
+from ninja import Field, Router, Schema
+
+from postern.calls import replay
+from postern.console.api.agents import Draft, named
+from postern.console.api.base import ApiRequest, Needs, Page
+from postern.workspaces.models import Role
+
+router = Router(tags=["Agents"])
+SECONDS = 10
+
+
+class ReplayOf(Draft):
+    limit: int = Field(1000, ge=1, le=10_000)
+    cursor: str | None = Field(None, description="The `next` of the answer before.")
+
+
+class DifferenceOut(Schema):
+    id: str
+    connection: str
+    operation: str | None
+    request: dict[str, str]
+    before: str = Field(description="allow, approval or deny")
+    after: str
+    rules: list[str] = Field(description="The draft's rules that decide it.")
+
+
+class ReplayOut(Page[DifferenceOut]):
+    examined: int
+    skipped: int = Field(description="Calls of which too little is recorded to decide them again.")
+
+
+@router.post("/agents/{name}/replay", auth=Needs(Role.EDITOR), response=ReplayOut)
+def replay_a_draft(request: ApiRequest, name: str, body: ReplayOf) -> replay.Replay:
+    """The recorded calls that this draft would decide differently, newest first. Nothing is saved or sent.
+
+    It stops after 10 seconds, or at `limit` differences. Go on from `next` until that is null.
+    """
+    return replay.run(named(request, name), body.spec, cursor=body.cursor, limit=body.limit, seconds=SECONDS)

@@ -1,0 +1,59 @@
+"""Replay in the review before saving: a slice at a time, so that the page can show its progress."""
+
+from typing import Any
+
+from django.core import signing
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from postern.calls import replay
+from postern.console.access import page
+from postern.console.pages.agents.bench import Bench, on_the_draft
+from postern.errors import Invalid
+from postern.workspaces.models import Role
+
+SLICE_SECONDS = 1
+MOST_CALLS = 100_000
+MOST_GROUPS = 50
+_OUTCOMES = {"allow": "allowed", "approval": "waits", "deny": "denied"}
+_signer = signing.Signer(salt="replay")
+
+
+@page(post=Role.EDITOR)
+@on_the_draft
+def step(request: HttpRequest, bench: Bench) -> HttpResponse:
+    if bench.agent is None:
+        raise Invalid("A new agent has no calls to replay.")
+    try:
+        so_far = _signer.unsign_object(request.POST["so_far"])
+    except (KeyError, signing.BadSignature):
+        total = bench.agent.calls.all()[:MOST_CALLS].count()
+        so_far = {"total": total, "examined": 0, "skipped": 0, "changed": 0, "groups": {}, "next": None}
+    found = replay.run(bench.agent, bench.spec, cursor=so_far["next"], limit=None, seconds=SLICE_SECONDS)
+    _add(so_far, found)
+    goes_on = found.next and so_far["examined"] < MOST_CALLS
+    context = so_far | {
+        "agent": bench.agent,
+        "so_far": goes_on and _signer.sign_object(so_far, compress=True),
+    }
+    return render(request, "agents/replay.html", context)
+
+
+def _add(so_far: dict[str, Any], found: replay.Replay) -> None:
+    so_far["next"] = found.next
+    so_far["examined"] += found.examined
+    so_far["skipped"] += found.skipped
+    so_far["changed"] += len(found.items)
+    groups = so_far["groups"]
+    for each in found.items:
+        name = (
+            f"{each.connection}.{each.operation}"
+            if each.operation
+            else f"{each.connection} {each.request['method']}"
+        )
+        if (key := f"{name} {each.before} {each.after}") not in groups and len(groups) < MOST_GROUPS:
+            outcomes = {"before": _OUTCOMES[each.before], "after": _OUTCOMES[each.after]}
+            groups[key] = {"name": name, **outcomes, "rules": each.rules, "count": 0, "ids": []}
+        if group := groups.get(key):
+            group["count"] += 1
+            group["ids"] = [*group["ids"], each.id][:3]
