@@ -1,7 +1,7 @@
 import argparse
 import resource
 
-from benchmarks import throughput
+from benchmarks import footprint, latency, production, scale, throughput
 from benchmarks.stage import Stage
 
 BENCHMARKS = {
@@ -13,6 +13,17 @@ BENCHMARKS = {
         throughput.doors,
         throughput.writes,
         throughput.slow_service,
+        scale.many_agents,
+        scale.many_records,
+        latency.approval,
+        scale.held_calls,
+        footprint.download,
+        latency.model_stream,
+        latency.beside_a_huge_reply,
+        scale.console,
+        scale.replay,
+        footprint.idle,
+        production.postgresql,
     )
 }
 

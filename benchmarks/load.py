@@ -20,6 +20,7 @@ class Load:
     body: str = ""
     headers: dict = field(default_factory=dict)
     recorded: Callable[[], int] | None = None  # How many calls have a record so far.
+    keys: list = field(default_factory=list)  # Agents' keys, to take turns.
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Result:
     rate: float
     median_ms: float
     p99_ms: float
+    slowest_ms: float
 
 
 def mcp_load(url, tool, arguments='{"id":@N@}', headers=None, path="/mcp", recorded=None):
@@ -41,12 +43,16 @@ def run(load, at_once, seconds):
     request = ["POST" if load.body else "GET", load.path, load.body, EXPECTED, str(random.randrange(10**12))]
     command = ["wrk", "-t1", f"-c{at_once}", f"-d{seconds}s", "--timeout=20s", f"-s{HERE / 'load.lua'}"]
     before = load.recorded() if load.recorded else 0
-    done = subprocess.run([*command, *options, load.url, "--", *request], check=True, capture_output=True)
+    done = subprocess.run(
+        [*command, *options, load.url, "--", *request, *load.keys], check=True, capture_output=True
+    )
     counted = json.loads(done.stdout.splitlines()[-1])
     assert counted["calls"] and not counted["failed"], f"{load.url}{load.path}: {counted}"
     if load.recorded:
         assert load.recorded() - before >= counted["calls"], "A call was answered without a record."
-    return Result(counted["calls"] / counted["seconds"], counted["median_ms"], counted["p99_ms"])
+    return Result(
+        counted["calls"] / counted["seconds"], counted["median_ms"], counted["p99_ms"], counted["slowest_ms"]
+    )
 
 
 def compare(loads, at_once, seconds, rounds):

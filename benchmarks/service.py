@@ -42,6 +42,8 @@ async def application(scope, receive, send):
         case "slow":
             await asyncio.sleep(SLOW_SECONDS)
             await answer([TEXT])
+        case "huge":
+            await answer([b"[" + b",".join([TEXT] * (30_000_000 // len(TEXT))) + b"]"])
         case "clock":
             await answer([orjson.dumps({"received_at": time.time()})])
         case "download":

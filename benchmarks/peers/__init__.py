@@ -49,7 +49,7 @@ def fastmcp(folder, factory, upstream):
 
 def contextforge_python():
     """It needs Python 3.12 or later."""
-    if sys.version_info >= (3, 12):  # noqa: UP036
+    if sys.version_info >= (3, 12):
         return sys.executable
     return os.environ.get("CONTEXTFORGE_PYTHON") or shutil.which("python3.12")
 
@@ -77,7 +77,8 @@ def contextforge(folder, upstream):
 def contextforge_settings(folder, redis_url):
     # It builds a TLS context for each call, which is quickest with a single authority.
     trustme.CA().cert_pem.write_to_path(folder / "authority.pem")
-    keys = "JWT_SECRET_KEY AUTH_ENCRYPTION_SECRET BASIC_AUTH_PASSWORD PLATFORM_ADMIN_PASSWORD DEFAULT_USER_PASSWORD"
+    keys = """JWT_SECRET_KEY AUTH_ENCRYPTION_SECRET BASIC_AUTH_PASSWORD PLATFORM_ADMIN_PASSWORD
+        DEFAULT_USER_PASSWORD"""
     off = """MCPGATEWAY_CATALOG MCPGATEWAY_A2A RATE_LIMITING STRUCTURED_LOGGING TOKEN_USAGE_LOGGING
         DB_METRICS_RECORDING METRICS_AGGREGATION METRICS_ROLLUP PASSWORD_CHANGE_ENFORCEMENT"""
     return {

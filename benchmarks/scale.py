@@ -1,0 +1,197 @@
+"""Large configurations, a long record and a full inbox."""
+
+import asyncio
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+
+import aiohttp
+
+from benchmarks.load import run
+from benchmarks.stage import Row, items, items_agent, through_mcp, workspace_with_token
+from tests.rig import eventually
+from tests.rig.people import member
+
+RULE = """permit (principal, action == Action::"http", resource in Server::"{server}")
+when {{ resource.name == "get_item" &&
+       context.numbers.hasTag("id") && context.numbers.getTag("id") == {id} }};
+"""
+
+
+def share(work, large, small):
+    ratio = large.rate / small.rate
+    measured = f"{large.rate:,.0f} a second; the small case {small.rate:,.0f}: **{ratio:.0%}**"
+    return Row(work, measured, "80%; aim 95%", ratio >= 0.8)
+
+
+def many_agents(stage):
+    """Every request is by another agent. Each has rules that read an argument, which takes 100 values."""
+    names = ["items", *(f"items-{number}" for number in range(15))]
+    policy = "".join(RULE.format(server=names[number % 16], id=number) for number in range(484))
+    spec = {"tools": [items(stage.upstream, "read", name) for name in names], "policy": {"tools": policy}}
+    with stage.postern() as installation, ThreadPoolExecutor(4) as pool:
+        workspace = workspace_with_token(installation, stage.upstream)
+        agents = list(pool.map(lambda _: workspace.agent(spec), range(1000)))
+
+        def recorded():
+            return installation.sql("SELECT count(*) FROM calls_call")[0][0]
+
+        keys = [agent.key for agent in agents]
+        large = replace(through_mcp(agents[0], arguments='{"id":@FEW@}'), keys=keys, recorded=recorded)
+        run(large, 32, 20)  # Each worker loads an agent at its first call.
+        results = stage.compare(large, through_mcp(items_agent(installation, stage.upstream)))
+    yield share("1,000 agents, each with 16 connections and 500 rules", *results)
+
+
+def copy_calls(installation, call_id, count, *, days, **columns):
+    """Multiplies a real record, spread over the last days. A column's value is SQL, in which `n` counts."""
+    names = [row[1] for row in installation.sql("PRAGMA table_info(calls_call)")]
+    moment = f"({int((time.time() - days * 86400) * 1e6)} + n * {int(days * 86400e6 / count)})"
+    when = f"strftime('%Y-%m-%d %H:%M:%f', {moment} / 1e6, 'unixepoch')"
+    columns |= {"id": f"printf('call_%014x%012x', {moment}, n)", "created_at": when}
+    for first in range(0, count, 100_000):
+        installation.sql(
+            f"WITH RECURSIVE numbers(n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM numbers "
+            f"LIMIT {min(100_000, count - first)}) INSERT INTO calls_call "
+            f"SELECT {', '.join(columns.get(name, name) for name in names)} "
+            f"FROM calls_call, numbers WHERE id = '{call_id}'"
+        )
+
+
+def with_history(installation, upstream, count, access="write"):
+    agent = items_agent(installation, upstream, access)
+    call_id = agent.call("items.get_item", id=1).headers["postern-call-id"]
+    copy_calls(installation, call_id, count, days=30, arguments="json_object('id', n)")
+    return agent
+
+
+def many_records(stage):
+    with stage.postern() as installation:
+        agent = with_history(installation, stage.upstream, 5_000_000)
+        large = replace(
+            through_mcp(agent), recorded=lambda: installation.sql("SELECT max(rowid) FROM calls_call")[0][0]
+        )
+        results = stage.compare(large, through_mcp(items_agent(stage.embedded, stage.upstream)))
+    yield share("5 million records", *results)
+
+
+@contextmanager
+def holding(agents, count):
+    async def hold():
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+
+            async def ask(number):
+                agent = agents[number % len(agents)]
+                headers = {"Authorization": f"Bearer {agent.key}", "Prefer": "wait=280"}
+                url = f"{agent.http.base_url}/tools/items.create_item"
+                async with session.post(
+                    url, json={"title": f"{time.time()} {number}"}, headers=headers
+                ) as reply:
+                    assert reply.status == 403
+
+            await asyncio.gather(*map(ask, range(count)))
+
+    installation = agents[0].workspace.installation
+    with ThreadPoolExecutor() as pool:
+        held = pool.submit(asyncio.run, hold())
+        waiting = "SELECT count(*) FROM calls_call WHERE state = 'pending'"
+        eventually(lambda: installation.sql(waiting) == [(count,)], timeout=120, interval=0.5)
+        time.sleep(2)
+        try:
+            yield
+            assert not held.done()
+        finally:
+            installation.sql("UPDATE calls_call SET expires_at = created_at WHERE state = 'pending'")
+        held.result()
+
+
+def held_calls(stage):
+    with stage.postern() as installation:
+        agents = [items_agent(installation, stage.upstream, "approval") for _ in range(2)]
+        with holding(agents, 2000):
+            results = stage.compare(
+                through_mcp(agents[0]), through_mcp(items_agent(stage.embedded, stage.upstream))
+            )
+    yield share("Beside 2,000 calls held for approval", *results)
+
+
+def console(stage):
+    with stage.postern() as installation:
+        agent = with_history(installation, stage.upstream, 1_000_000, "approval")
+        waiting = agent.call("items.create_item", title="One").headers["postern-call-id"]
+        copy_calls(installation, waiting, 10_000, days=0.5, fingerprint="hex(randomblob(32))")
+        workspace, person = agent.workspace, member(agent.workspace)
+        filters = [
+            "",
+            "?state=failed",
+            f"?agent={agent.name}",
+            "?connection=none",
+            f"?agent={agent.name}&state=denied",
+        ]
+        shared = [
+            "agents",
+            f"agents/{agent.name}",
+            "credentials",
+            "people",
+            "changes",
+            "connectors",
+            "approvals",
+        ]
+        pages = [
+            "",
+            *shared,
+            f"approvals/{waiting}/",
+            *(f"activity{each}" for each in filters),
+            f"agents/{agent.name}/edit",
+        ]
+        lists = [
+            *shared,
+            "approvals?state=pending",
+            "overview",
+            "agent-templates",
+            *(f"calls{each}" for each in filters),
+        ]
+        for kind, get, base, paths in (
+            ("Console pages", person.get, workspace.url, pages),
+            ("API lists", workspace.api.get, "", lists),
+        ):
+            times = {path: _median_ms(get, f"{base}/{path}") for path in paths}
+            slowest = max(times, key=times.get)
+            name = slowest.replace(agent.name, "NAME").replace(waiting, "ID") or "overview"
+            measured = f"median of {len(times)}: {statistics.median(times.values()):.0f} ms; "
+            measured += f"slowest **{times[slowest]:.0f} ms** (`{name}`)"
+            work = f"{kind}, with a million records and 10,000 waiting"
+            yield Row(work, measured, "100 ms; aim 40 ms", times[slowest] <= 100)
+
+
+def _median_ms(get, url):
+    times = []
+    for _ in range(9):
+        began = time.perf_counter()
+        reply = get(url)
+        times.append((time.perf_counter() - began) * 1000)
+        assert reply.status_code == 200, f"{url}: {reply.status_code}"
+    return statistics.median(times)
+
+
+def replay(stage):
+    with stage.postern() as installation:
+        agent = with_history(installation, stage.upstream, 100_000)
+        forbid = 'forbid (principal, action == Action::"http", resource) when { resource.path like "*000" };'
+        permit = {"tools": [items(stage.upstream, "read")]}
+        for rule, spec, expected in (
+            ("a changed level", permit, 0),
+            ("a rule on the path, which differs in every call", permit | {"policy": {"tools": forbid}}, 99),
+        ):
+            began, answer, found = time.perf_counter(), {"next": ""}, []
+            while answer["next"] is not None:
+                body = {"spec": spec, "cursor": answer["next"]}
+                answer = agent.workspace.api.post(f"/agents/{agent.name}/replay", json=body).json()
+                found += answer["items"]
+            seconds = time.perf_counter() - began
+            assert len(found) == expected
+            yield Row(
+                f"Replay over 100,000 calls: {rule}", f"**{seconds:.1f} s**", "10 s; aim 3 s", seconds <= 10
+            )
