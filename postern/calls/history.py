@@ -1,5 +1,6 @@
 """Finds calls in the record."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +11,8 @@ from postern.agents.models import Agent
 from postern.calls.models import Call, Grant, State
 from postern.calls.record import first_id_at
 from postern.errors import NotFound
+
+PAGE = 500
 
 
 def calls(
@@ -49,6 +52,52 @@ def call(workspace_id: int, call_id: str) -> Call:
     if found := Call.objects.filter(workspace_id=workspace_id, pk=call_id).select_related("agent").first():
         return found
     raise NotFound("This workspace has no call with that id.")
+
+
+def state_of(workspace_id: int, call_id: str) -> str:
+    """Without reading what the call holds."""
+    states = Call.objects.filter(workspace_id=workspace_id, pk=call_id).values_list("state", flat=True)
+    return states.first() or "missing"
+
+
+def pages(found: QuerySet[Call]) -> Iterator[list[Call]]:
+    """All of them, newest first. No query stays open while a page is in use."""
+    newest = rest = found.order_by("-pk")
+    while page := list(rest[:PAGE]):
+        yield page
+        rest = newest.filter(pk__lt=page[-1].pk)
+
+
+def unsettled(workspace_id: int) -> QuerySet[Call]:
+    return calls(workspace_id, state=State.UNKNOWN)
+
+
+def before(call: Call) -> list[Call]:
+    """What its agent did just before."""
+    earlier = Call.objects.filter(agent_id=call.agent_id, pk__lt=call.pk).select_related("agent")
+    return list(earlier.defer("result", "held").order_by("-pk")[:5])
+
+
+def twin(call: Call) -> Call | None:
+    """The newest other call for the same request that was sent, or may have been.
+
+    Only calls that needed approval are indexed by request. Others are sought among the agent's latest.
+    """
+    if not call.fingerprint:
+        return None
+    sent = (State.APPROVED, State.SENDING, State.SUCCEEDED, State.UNKNOWN)
+    held = Call.objects.filter(fingerprint=call.fingerprint, effect="approval")
+    latest = Call.objects.filter(agent_id=call.agent_id)
+    # The last tests are made here, or SQLite would walk the index of states.
+    found = [
+        call_id
+        for among in (held, latest)
+        for call_id, fingerprint, state in among.order_by("-pk").values_list("pk", "fingerprint", "state")[
+            :PAGE
+        ]
+        if fingerprint == call.fingerprint and state in sent and call_id != call.pk
+    ]
+    return Call.objects.defer("result", "held").get(pk=max(found)) if found else None
 
 
 def grants(workspace_id: int) -> QuerySet[Grant]:

@@ -1,6 +1,12 @@
 from celery import shared_task
 
-from postern.calls import approved, mcp_jobs, recovery, trying  # noqa: F401 (they register jobs and sweeps)
+from postern.calls import (  # noqa: F401 (they register jobs and sweeps)
+    approved,
+    mcp_jobs,
+    recovery,
+    statistics,
+    trying,
+)
 from postern.calls.mentions import listening  # noqa: F401
 from postern.runtime import loop
 

@@ -21,9 +21,12 @@ class Entry:
 
 WORK = [
     Entry("Overview", "overview", "layout-dashboard"),
+    Entry("Approvals", "approvals", "inbox", counts_waiting=True),
+    Entry("Activity", "activity", "activity"),
     Entry("Agents", "agents", "robot"),
     Entry("MCP servers", "mcp_servers", "server"),
     Entry("Credentials", "credentials", "key"),
+    Entry("Connectors", "connectors", "plug"),
 ]
 SETTINGS = [
     Entry("People", "people", "users"),

@@ -5,9 +5,12 @@ from postern.console.api.routes import api
 # Modules of `pages` whose routes lie under /w/<slug>/.
 IN_A_WORKSPACE = [
     "overview",
+    "approvals",
+    "activity",
     "agents",
     "mcp_tools",
     "credentials",
+    "connectors",
     "stores",
     "people",
     "tokens",

@@ -1,9 +1,9 @@
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from ninja import Field, Query, Router, Schema
 
-from postern.calls import approvals, history
+from postern.calls import approvals, history, several
 from postern.calls.models import Grant
 from postern.console.api.base import ApiRequest, Input, Needs, Page, Paging
 from postern.console.api.calls import CallOut, Filters, WholeCall, summary, whole
@@ -23,6 +23,26 @@ class Denial(Input):
     reason: str = Field("", description="The agent reads it.")
 
 
+class Seen(Input):
+    id: str
+    digest: str
+
+
+class Decisions(Input):
+    decision: Literal["approve", "deny"]
+    calls: list[Seen] = Field(min_length=1, max_length=several.MOST)
+    reason: str = Field("", description="For a denial. Each agent reads it.")
+
+
+class Outcome(Schema):
+    id: str
+    error: dict[str, Any] | None = Field(description="Null if the decision was taken.")
+
+
+class Outcomes(Schema):
+    items: list[Outcome]
+
+
 class GrantOut(Schema):
     id: int
     agent: str = Field(validation_alias="agent.name")
@@ -39,6 +59,18 @@ def list_approvals(request: ApiRequest, filters: Query[Filters]) -> dict[str, An
     """The calls that needed approval. `state=pending` gives those that still wait."""
     rows = filters.of(history.held_calls(request.auth.workspace_id, **filters.conditions()))
     return {"items": [summary(call) for call in rows.items], "next": rows.next}
+
+
+@router.post("/approvals/decide", auth=Needs(Role.APPROVER), response=Outcomes)
+def decide_several(request: ApiRequest, body: Decisions) -> dict[str, Any]:
+    """Each call is decided by itself: one that fails does not stop the others."""
+    digests = {each.id: each.digest for each in body.calls}
+    errors = several.decide(
+        digests, approve=body.decision == "approve", reason=body.reason, actor=request.auth
+    )
+    return {
+        "items": [{"id": call_id, "error": error and error.as_json()} for call_id, error in errors.items()]
+    }
 
 
 @router.get("/approvals/{call_id}", auth=Needs(Role.VIEWER), response=WholeCall)

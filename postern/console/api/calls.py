@@ -1,10 +1,13 @@
 from datetime import datetime
 from typing import Any
 
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
 from ninja import Field, Query, Router, Schema
 
 from postern.calls import approvals, history
 from postern.calls.models import Call, State
+from postern.console import exporting
 from postern.console.api.base import ApiRequest, Input, Needs, Page, Paging
 from postern.workspaces.models import Role
 
@@ -46,7 +49,7 @@ class WholeCall(CallOut):
     result: Any = Field(description="Stored for writes, approved calls and calls with an idempotency key.")
 
 
-class Filters(Paging):
+class Conditions(Schema):
     agent: str | None = None
     connection: str | None = None
     state: State | None = None
@@ -54,7 +57,15 @@ class Filters(Paging):
     until: datetime | None = None
 
     def conditions(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"limit", "cursor"})
+        return self.model_dump(include=set(Conditions.model_fields))
+
+
+class Filters(Conditions, Paging):
+    pass
+
+
+class Export(Conditions):
+    format: exporting.Format = "jsonl"
 
 
 class Settlement(Input):
@@ -65,27 +76,36 @@ def summary(call: Call) -> dict[str, Any]:
     plain = ("id", "state", "version", "door", "connection", "status", "duration_ms")
     times = ("created_at", "decided_at", "expires_at", "finished_at")
     texts = ("operation", "access", "effect", "digest", "decided_by", "reason", "settled_by", "tried_by")
+    request, arguments = call.as_asked()
     return {
         **{name: getattr(call, name) for name in plain + times},
         **{name: getattr(call, name) or None for name in texts},
-        **{name: call.read(name) for name in ("arguments", "original_arguments", "rules", "detail")},
+        **{name: call.read(name) for name in ("original_arguments", "rules", "detail")},
         "agent": call.agent.name,
-        "request": call.read("request") or ({"method": call.method, "url": call.url} if call.url else None),
+        "request": request,
+        "arguments": arguments,
         "error": call.error_json(),
     }
 
 
 def whole(call: Call) -> dict[str, Any]:
-    uncut = {}
-    if held := call.read("held"):
-        uncut = {"request": held["request"], "arguments": held["ask"]["arguments"]}
-    return summary(call) | uncut | {"result": call.read("result")}
+    return summary(call) | {"result": call.read("result")}
+
+
+def exported(calls: QuerySet[Call], kind: exporting.Format) -> StreamingHttpResponse:
+    return exporting.download(([summary(call) for call in page] for page in history.pages(calls)), kind)
 
 
 @router.get("/calls", auth=Needs(Role.VIEWER), response=Page[CallOut])
 def list_calls(request: ApiRequest, filters: Query[Filters]) -> dict[str, Any]:
     rows = filters.of(history.calls(request.auth.workspace_id, **filters.conditions()))
     return {"items": [summary(call) for call in rows.items], "next": rows.next}
+
+
+@router.get("/calls/export", auth=Needs(Role.VIEWER))
+def export_calls(request: ApiRequest, export: Query[Export]) -> StreamingHttpResponse:
+    """Every call that matches, newest first, as CSV or JSON Lines."""
+    return exported(history.calls(request.auth.workspace_id, **export.conditions()), export.format)
 
 
 @router.get("/calls/{call_id}", auth=Needs(Role.VIEWER), response=WholeCall)

@@ -1,0 +1,28 @@
+"""One decision about several calls."""
+
+from collections.abc import Mapping
+
+from postern.calls import approvals, history
+from postern.errors import Conflict, Invalid, NotFound, PosternError
+from postern.workspaces.models import Membership
+
+MOST = 100
+
+
+def decide(
+    digests: Mapping[str, str], *, approve: bool, reason: str, actor: Membership
+) -> dict[str, PosternError | None]:
+    """`digests` has each call's as it was shown. Returns, for each, why it was not decided, or None."""
+    if not 0 < len(digests) <= MOST:
+        raise Invalid(f"Choose from 1 to {MOST} calls. Nothing was decided.", field="calls")
+    errors: dict[str, PosternError | None] = dict.fromkeys(digests)
+    for call_id in sorted(digests):  # In the order in which they were asked for.
+        try:
+            call = history.call(actor.workspace_id, call_id)
+            if approve:
+                approvals.approve(call, seen_digest=digests[call_id], actor=actor)
+            else:
+                approvals.deny(call, reason=reason, actor=actor)
+        except (Conflict, NotFound) as error:
+            errors[call_id] = error
+    return errors

@@ -1,0 +1,73 @@
+"""What in a workspace needs a person."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+
+from postern.calls import approvals, history
+from postern.connections.models import Credential, Health
+from postern.console import mcp_servers
+from postern.runtime import lease
+from postern.workspaces.models import Workspace
+
+Kind = Literal["no_worker", "unknown", "waiting", "credential", "server", "tools"]
+CREDENTIAL_TROUBLES = {
+    Health.FAILING: "is failing",
+    Health.SIGN_IN_AGAIN: "needs signing in again",
+    Health.STORE_FAILING: "cannot be read from its store",
+}
+
+
+@dataclass
+class Need:
+    kind: Kind
+    title: str
+    message: str
+    path: str | None  # Of the console's page that deals with it.
+    count: int = 1
+
+
+def needs(workspace: Workspace) -> list[Need]:
+    """The most pressing first."""
+    return [*_workers(), *_calls(workspace), *_credentials(workspace), *_servers(workspace)]
+
+
+def _workers() -> Iterator[Need]:
+    if not lease.live_workers().exists():
+        message = "Agents get no answer, and approved calls are not sent. Start one with “postern worker”."
+        yield Need("no_worker", "No worker is running", message, None)
+
+
+def _calls(workspace: Workspace) -> Iterator[Need]:
+    inbox = reverse("approvals", args=[workspace.slug])
+    if count := history.unsettled(workspace.pk).count():
+        title = f"{count:,} call{pluralize(count, ' has,s have')} an unknown outcome"
+        yield Need(
+            "unknown", title, "Check at the service whether the write arrived, and settle it.", inbox, count
+        )
+    if count := approvals.pending(workspace.pk).count():
+        title = f"{count:,} call{pluralize(count, ' is,s are')} waiting for approval"
+        yield Need("waiting", title, "Nothing is sent until a person approves it.", inbox, count)
+
+
+def _credentials(workspace: Workspace) -> Iterator[Need]:
+    dead = Credential.objects.filter(workspace=workspace, health__in=CREDENTIAL_TROUBLES).order_by("name")
+    for name, health, message in dead.values_list("name", "health", "health_message"):
+        title = f"The credential {name} {CREDENTIAL_TROUBLES[Health(health)]}"
+        yield Need("credential", title, message, reverse("credential", args=[workspace.slug, name]))
+
+
+def _servers(workspace: Workspace) -> Iterator[Need]:
+    for summary in mcp_servers.needing_a_person(workspace.pk):
+        server, path = summary.server, reverse("mcp_server", args=[workspace.slug, summary.server.pk])
+        if server.failure:
+            yield Need("server", f"The MCP server at {server.url} is failing", server.failure, path)
+        if count := summary.waiting:
+            title = f"{count:,} new or changed tool{pluralize(count)} to review"
+            yield Need("tools", title, f"At {server.url}. Agents cannot use one until then.", path, count)
+        if count := summary.proposed:
+            title = f"{count:,} read{pluralize(count)} to confirm"
+            yield Need("tools", title, f"At {server.url}. Each counts as a write until then.", path, count)

@@ -1,0 +1,22 @@
+"""Parts of a page that ask every few seconds whether they have changed."""
+
+import hashlib
+from collections.abc import Iterable
+
+from django.http import HttpRequest
+
+from postern.calls.models import Call
+
+
+def stamp(calls: Iterable[Call], *more: object) -> str:
+    """Changes whenever a list of these calls would look different."""
+    states = [(call.pk, call.state, call.finished_at) for call in calls]
+    return hashlib.sha256(repr((states, more)).encode()).hexdigest()[:16]
+
+
+def is_poll(request: HttpRequest) -> bool:
+    return "X-Seen" in request.headers
+
+
+def is_unchanged(request: HttpRequest, current: str) -> bool:
+    return request.headers.get("X-Seen") == current

@@ -1,0 +1,81 @@
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from postern.agents import finding
+from postern.calls import history
+from postern.calls.models import State
+from postern.console import live
+from postern.console.access import page
+from postern.console.api.calls import exported
+from postern.console.paging import paginate
+from postern.console.preview import account
+from postern.console.templatetags.calls import STATES
+from postern.errors import Invalid
+from postern.workspaces.models import Membership, Role
+
+
+class FilterForm(forms.Form):
+    # Any name is taken: calls outlive their agent and its connections.
+    agent = forms.CharField(required=False)
+    connection = forms.CharField(required=False)
+    state = forms.ChoiceField(required=False, choices=State.choices)
+    since = forms.DateTimeField(required=False)
+    until = forms.DateTimeField(required=False)
+
+
+@page(get=Role.VIEWER)
+def index(request: HttpRequest, actor: Membership) -> HttpResponse:
+    conditions = _conditions(request)
+    rows = paginate(history.calls(actor.workspace_id, **conditions), request.GET.get("cursor"))
+    stamp = live.stamp(rows.items)
+    if live.is_unchanged(request, stamp):
+        return HttpResponse(status=204)
+    context = {"rows": rows, "listed": account.of(rows.items), "stamp": stamp, "chosen": conditions}
+    if live.is_poll(request):
+        return render(request, "activity/_rows.html", context)
+    return render(request, "activity/list.html", context | {"menus": _menus(actor, conditions)})
+
+
+@page(get=Role.VIEWER)
+def export(request: HttpRequest, actor: Membership) -> StreamingHttpResponse:
+    calls = history.calls(actor.workspace_id, **_conditions(request))
+    return exported(calls, "csv" if request.GET.get("format") == "csv" else "jsonl")
+
+
+@page(get=Role.VIEWER)
+def detail(request: HttpRequest, actor: Membership, call_id: str) -> HttpResponse:
+    if live.is_unchanged(request, history.state_of(actor.workspace_id, call_id)):
+        return HttpResponse(status=204)
+    call = history.call(actor.workspace_id, call_id)
+    return render(request, "activity/call.html", {"it": account.one(call, whole="whole" in request.GET)})
+
+
+def _conditions(request: HttpRequest) -> dict[str, Any]:
+    form = FilterForm(request.GET)
+    for name, problems in form.errors.items():
+        raise Invalid(f"The filter '{name}' cannot be used. {problems[0]}", field=name)
+    return {name: value for name, value in form.cleaned_data.items() if value}
+
+
+def _menus(actor: Membership, chosen: dict[str, Any]) -> list[tuple[str, str, list[tuple[str, str]]]]:
+    """Each filter's name, its value, and its options with their labels."""
+    specs = dict(finding.agents(actor.workspace_id).values_list("name", "spec"))  # type: ignore[misc]
+    connections = {entry["name"] for spec in specs.values() for entry in spec.get("tools", [])}
+    connections |= {"model" for spec in specs.values() if spec.get("model")}
+    menus = []
+    for name, known in ("agent", set(specs)), ("connection", connections):
+        names = sorted(filter(None, {*known, chosen.get(name)}))
+        menus.append((name, chosen.get(name, ""), [(each, each) for each in names]))
+    states = [(state.value, STATES.get(state, str(state.label))) for state in State]
+    return [*menus, ("state", chosen.get("state", ""), states)]
+
+
+urlpatterns = [
+    path("activity/", index, name="activity"),
+    path("activity/export", export, name="export_activity"),
+    path("activity/<call_id>/", detail, name="call"),
+]

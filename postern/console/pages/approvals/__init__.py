@@ -1,0 +1,18 @@
+"""The inbox of calls that need a person."""
+
+from django.urls import path
+
+from postern.console.pages.approvals import deciding, grants, inbox
+
+urlpatterns = [
+    path("approvals/", inbox.index, name="approvals"),
+    path("approvals/rows", inbox.rows, name="approval_rows"),
+    path("approvals/several", deciding.decide_several, name="decide_several"),
+    path("approvals/grants", grants.index, name="grants"),
+    path("approvals/grants/<int:grant_id>/revoke", grants.revoke, name="revoke_grant"),
+    path("approvals/<call_id>/", inbox.detail, name="approval"),
+    path("approvals/<call_id>/approve", deciding.approve, name="approve"),
+    path("approvals/<call_id>/deny", deciding.deny, name="deny"),
+    path("approvals/<call_id>/edit", deciding.edit, name="edit_and_approve"),
+    path("approvals/<call_id>/settle", deciding.settle, name="settle"),
+]

@@ -1,0 +1,22 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from postern.calls import approvals, history
+from postern.console.access import go, page
+from postern.console.paging import paginate
+from postern.workspaces.models import Membership, Role
+
+
+@page(get=Role.VIEWER)
+def index(request: HttpRequest, actor: Membership) -> HttpResponse:
+    rows = paginate(history.grants(actor.workspace_id), request.GET.get("cursor"))
+    return render(request, "approvals/grants.html", {"rows": rows})
+
+
+@page(post=Role.APPROVER)
+def revoke(request: HttpRequest, actor: Membership, grant_id: int) -> HttpResponse:
+    grant = history.grant(actor.workspace_id, grant_id)
+    approvals.revoke_grant(grant, actor=actor)
+    messages.success(request, f"Revoked the hour for {grant.connection}.{grant.operation}.")
+    return go(request, "grants", actor.workspace.slug)
