@@ -30,7 +30,7 @@ def syntax_error(text: str) -> str:
 
 def offset_of_name(problem: str, text: str) -> int:
     """Cedar gives no positions, but it quotes what it objects to."""
-    for name in re.findall("`([^`]+)`", problem):
+    for name in re.findall("`([^`]+)`", problem) or re.findall(r": (\w+)$", problem):
         if found := re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text):
             return found.start()
     return 0
