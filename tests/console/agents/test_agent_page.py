@@ -101,6 +101,15 @@ def test_a_viewer_reads_every_tab_and_is_offered_no_change(workspace, slack):
         assert not re.search(rf"{slack.name}/(edit|try|keys|pause|delete)", shown.text)
 
 
+def test_a_failing_credential_is_shown_on_its_connection(workspace, service, slack):
+    service.reply("POST", "/auth.test", json={"ok": False, "error": "invalid_auth"})
+    workspace.api.post("/credentials/slack-bot/test", json={"url": service.url})
+
+    shown = html.unescape(member(workspace, "viewer").get(f"{workspace.url}/agents/{slack.name}").text)
+
+    assert re.search("The credential 'slack-bot' is failing.*invalid_auth", shown)
+
+
 def snippets_in(page):
     found = re.findall(r'data-tab="([^"]+)".*?<code>(.*?)</code>', page.text, re.DOTALL)
     return {client: html.unescape(text) for client, text in found}

@@ -5,7 +5,6 @@ import json
 from tests.console.agents.steps import stored
 from tests.rig.people import member
 
-HTMX = {"HX-Request": "true"}
 SUBMITTED = {"submitted": "True", "per": "hour", "access": "read", "name": "other"}
 
 REFUSED = [
@@ -48,10 +47,11 @@ def test_bad_input_is_refused_and_changes_nothing(workspace, slack):
     draft = {"spec": json.dumps(spec), "agent_name": slack.name, "based_on": "1"}
     before = workspace.api.get("/changes").json()
 
-    statuses = [
-        (path, fields, editor.post(f"{workspace.url}/{path}", headers=HTMX, **draft | fields).status_code)
-        for path, fields in REFUSED
-    ]
+    def send(path, fields):
+        headers = {"HX-Request": "true", "X-CSRFToken": editor.csrf_token()}
+        return editor.http.post(f"{workspace.url}/{path}", data=draft | fields, headers=headers).status_code
+
+    statuses = [(path, fields, send(path, fields)) for path, fields in REFUSED]
     statuses += [
         (path, None, editor.get(f"{workspace.url}/agents/{slack.name}/{path}").status_code)
         for path in (
@@ -63,6 +63,6 @@ def test_bad_input_is_refused_and_changes_nothing(workspace, slack):
         )
     ]
 
-    assert editor.post(f"{workspace.url}/drafts/change", headers=HTMX, **draft).status_code == 200
+    assert send("drafts/change", {}) == 200
     assert not [each for each in statuses if each[2] not in (400, 404, 409, 422)]
     assert workspace.api.get("/changes").json() == before

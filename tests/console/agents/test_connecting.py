@@ -72,6 +72,12 @@ def test_a_refused_connection_keeps_the_form_and_saves_nothing(page, workspace, 
     page.get_by_role("link", name="Add connection").click()
     page.get_by_label("Search services").fill("no such thing")
     expect(dialog(page).locator(".tile:visible")).to_have_count(2)
+    page.get_by_label("Search services").fill("slack")
+    press(page, "Slack")
+    page.get_by_label("Bot token").fill(token)
+    with page.expect_request("**/drafts/services*") as back:
+        press(page, "Back")
+    assert token not in back.value.url
     page.get_by_label("Search services").fill("SLAC")
     page.keyboard.press("Enter")
     press(dialog(page), "Add")

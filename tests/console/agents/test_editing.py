@@ -71,6 +71,7 @@ def test_simple_mode_writes_rules_with_no_cedar_typed(page, workspace, service, 
     remove(page, "web")
     page.get_by_label("Read only").check()
     expect(outlook(page, "post_message")).to_have_text("Denied")
+    expect(page.locator(".rules")).to_contain_text("post_message is denied for now")
     save(page, 3)
     policy = stored(workspace, slack.name)["policy"]["tools"]
     assert "web" not in policy

@@ -1,7 +1,7 @@
 """A specification as the pages show it: a card for each connection, with its rules in words."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -60,7 +60,8 @@ class Card:
 
     @property
     def rules(self) -> list[tuple[Rule, Choice, str]]:
-        return [(rule, choice, in_words(choice)) for rule, choice in self.choices]
+        denied = {ability.operation for ability in self.abilities if ability.outcome == "denied"}
+        return [(rule, choice, _in_words(choice, denied)) for rule, choice in self.choices]
 
     @property
     def can_be_narrowed(self) -> bool:
@@ -137,9 +138,11 @@ def describe(spec: Spec, reader: Membership, abilities: Sequence[Ability] = ()) 
     return description
 
 
-def in_words(choice: Choice) -> str:
+def _in_words(choice: Choice, denied: Collection[str | None]) -> str:
     if isinstance(choice, Narrowing):
         tests = " and ".join(map(_condition, choice.conditions))
+        if choice.operation in denied:
+            return f"{choice.operation} is denied for now. If it is allowed again, this narrows it: {tests}."
         if choice.rest == "wait":
             return f"{choice.operation} goes at once when {tests}. The rest wait for approval."
         return f"{choice.operation} only when {tests}. The rest are denied."
