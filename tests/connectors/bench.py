@@ -21,6 +21,7 @@ _FILE_KEYS = {"credential", "reference", "check", "operations", "raw", "failures
 _EXCHANGE_KEYS = {
     "sends",
     "body",
+    "variables",
     "sent_headers",
     "reply",
     "status",

@@ -233,4 +233,20 @@ def source_text(reference, request):
     ]
 
 
-CHECKERS = {"openapi": openapi, "discovery": discovery, "graphql": graphql_schema, "source": source_text}
+def typed_methods(reference, request):
+    name, text = request.path.rpartition("/")[2], _words(reference["methods"])[0]
+    if not (method := re.search(rf"(?ms)^    {name}\(args\??: \{{(.*?)^    \}}", text)):
+        return [f"{name} is not described"]
+    optional = dict(re.findall(r"(?m)^        (\w+)(\??):", method[1]))
+    given = dict(query_of(request)) | (body_of(request) or {})
+    missing = [f"body.{key} is required" for key, mark in optional.items() if not mark and key not in given]
+    return missing + [f"body.{key} is not described" for key in given if key not in optional]
+
+
+CHECKERS = {
+    "openapi": openapi,
+    "discovery": discovery,
+    "graphql": graphql_schema,
+    "source": source_text,
+    "methods": typed_methods,
+}

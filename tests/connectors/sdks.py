@@ -28,18 +28,37 @@ for call in calls:
         traceback.print_exc(limit=-1)
     urllib.request.urlopen(origin + "/end-of-call").read()
 """
+_NODE_DRIVER = """
+import dns from "node:dns";
+import fs from "node:fs";
+dns.lookup = (host) => { throw new Error(`The SDK must use url, not ${host}.`); };
+const [setup, calls, origin, url] = JSON.parse(fs.readFileSync(0));
+const client = await eval(`(async () => { let client; ${setup}; return client; })()`);
+for (const call of calls) {
+  const thrownLater = new Promise((_, reject) => process.once("uncaughtException", reject));
+  try { await Promise.race([eval(call), thrownLater]); } catch (error) { console.error(String(error)); }
+  process.removeAllListeners("uncaughtException");
+  await fetch(origin + "/end-of-call");
+}
+process.exit();
+"""
 
 
 def requests_made(reference, calls, base_path):
     """For each call, the last request that it made, or None. Also returns what the SDK complained of."""
     environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-    if reference["sdk"] != "installed":
+    command, folder = [sys.executable, "-c", _DRIVER], None
+    if reference["sdk"].startswith("npm:"):
+        command = ["node", "--input-type=module", "-e", _NODE_DRIVER]
+        folder = sources.fetch(reference["sdk"])[0]
+    elif reference["sdk"] != "installed":
         environment["PYTHONPATH"] = str(sources.fetch(reference["sdk"])[0])
     with Service() as recorder:
         recorder.reply("*", "*", json={"ok": True})
         job = json.dumps([reference["client"], calls, recorder.url, recorder.url + base_path])
         run = subprocess.run(
-            [sys.executable, "-c", _DRIVER],
+            command,
+            cwd=folder,
             input=job,
             text=True,
             capture_output=True,

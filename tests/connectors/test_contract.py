@@ -47,7 +47,9 @@ def test_each_operation_sends_its_request_and_returns_its_result(bench):
             assert f"{request.method} {unquote(request.path)}" == unquote(line), case.operation
             expected_query = parse_qsl(query.replace("+", "%2B"), keep_blank_values=True)
             assert sorted(query_of(request)) == sorted(expected_query), case.operation
-            if "body" in exchange or isinstance(body_of(request), dict):
+            if "variables" in exchange:
+                assert request.json["variables"] == exchange["variables"], case.operation
+            elif "body" in exchange or isinstance(body_of(request), dict):
                 assert body_of(request) == exchange.get("body", {}), case.operation
             for name, value in exchange.get("sent_headers", {}).items():
                 assert request.headers[name] == value, case.operation

@@ -2,7 +2,7 @@ id: airtable
 name: Airtable
 category: Productivity
 summary: List, create and update records, and find bases and tables.
-checked_against: The parameter names in Airtable's client, airtable 0.12.2, for records. It has no calls for bases and tables, which are unchecked.
+checked_against: Airtable's client, airtable 0.12.2, for reading and updating records. Creating one, and listing bases and tables, are unchecked.
 url: https://api.airtable.com
 setup:
   - At airtable.com/create/tokens, create a personal access token.

@@ -2,7 +2,7 @@ id: confluence
 name: Confluence
 category: Productivity
 summary: Search and read pages, create and update them, and comment.
-checked_against: The paths and parameter names in confluence.js 3.2.0, a community client. Atlassian's own description was not available.
+checked_against: confluence.js 3.2.0, a community client. Atlassian's own description was not available.
 url: https://{field.site}.atlassian.net
 setup:
   - At id.atlassian.com, open Security, API tokens, and create a token. It lasts a year at most.

@@ -2,7 +2,7 @@ id: jira
 name: Jira
 category: Developer tools
 summary: Find, read, create and update issues, comment, and move them between statuses.
-checked_against: The paths and parameter names in jira.js 6.2.0, a community client. Atlassian's own description was not available.
+checked_against: jira.js 6.2.0, a community client. Atlassian's own description was not available.
 url: https://{field.site}.atlassian.net
 setup:
   - At id.atlassian.com, open Security, API tokens, and create a token. It lasts a year at most.

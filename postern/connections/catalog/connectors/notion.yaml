@@ -2,7 +2,7 @@ id: notion
 name: Notion
 category: Productivity
 summary: Search and read pages and databases, create and update pages, and comment.
-checked_against: The paths and parameter names in Notion's SDK, @notionhq/client 5.26.0.
+checked_against: Notion's SDK, @notionhq/client 5.26.0.
 url: https://api.notion.com
 setup:
   - At notion.so/profile/integrations, create an internal integration for your workspace.

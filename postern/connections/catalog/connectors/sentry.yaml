@@ -2,7 +2,7 @@ id: sentry
 name: Sentry
 category: Developer tools
 summary: Find issues, read their stack traces, and resolve, assign or comment on them.
-checked_against: The paths and parameter names in Sentry's client, @sentry/api 0.1.0. It leaves out comments, so those two operations are unchecked.
+checked_against: Sentry's client, @sentry/api 0.1.0. It leaves out comments, so those two operations are unchecked.
 url: https://sentry.io
 also_at: ["https://*.sentry.io"]
 setup:

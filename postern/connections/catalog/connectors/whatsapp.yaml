@@ -2,7 +2,7 @@ id: whatsapp
 name: WhatsApp
 category: Communication
 summary: Send messages and templates from a business number.
-checked_against: Meta's OpenAPI description of WhatsApp, which is for v23.0. The connector uses v26.0.
+checked_against: Meta's OpenAPI description for v23.0; the connector uses v26.0. Its schema for text contradicts itself, so send_message is unchecked.
 url: https://graph.facebook.com
 path_credentials: [phone_number_id]
 setup:
@@ -55,7 +55,7 @@ operations:
     request:
       method: POST
       path: /v26.0/{creds.phone_number_id}/messages
-      json: {messaging_product: whatsapp, to: "{arg.to}", type: text, text: {body: "{arg.text}"}}
+      json: {messaging_product: whatsapp, recipient_type: individual, to: "{arg.to}", type: text, text: {body: "{arg.text}"}}
     result: messages.0.id
   send_template:
     summary: Send an approved template, which can start a conversation. Returns an id once it is accepted.
@@ -71,6 +71,7 @@ operations:
       path: /v26.0/{creds.phone_number_id}/messages
       json:
         messaging_product: whatsapp
+        recipient_type: individual
         to: "{arg.to}"
         type: template
         template:
