@@ -183,6 +183,27 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Total",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("door", models.CharField(max_length=16)),
+                ("state", models.CharField(max_length=16)),
+                ("band", models.SmallIntegerField()),
+                ("calls", models.BigIntegerField(default=0)),
+                ("seconds", models.FloatField(default=0)),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("door", "state", "band"), name="one_total_each")
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Usage",
             fields=[
                 (
@@ -299,6 +320,11 @@ class Migration(migrations.Migration):
                         condition=models.Q(("effect", "approval")),
                         fields=["workspace", "id"],
                         name="call_approvals",
+                    ),
+                    models.Index(
+                        condition=models.Q(("result__gt", ""), ("held__gt", ""), _connector="OR"),
+                        fields=["finished_at"],
+                        name="call_with_payload",
                     ),
                 ],
                 "constraints": [
