@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -62,15 +63,28 @@ class Arguments:
                 self._defaults[name] = lambda _, default=default: default  # type: ignore[misc]
         self.integers = {name for name, schema in properties.items() if "integer" in _types(schema)}
         self._never_null = {name for name, s in properties.items() if _types(s) and "null" not in _types(s)}
-        self.schema: dict[str, Any] = {"type": "object", "properties": properties}
+        self._definitions = {**definitions, **operation.defs}
+
+    # These two wait until they are needed: an agent uses few of an imported connector's many operations.
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        schema: dict[str, Any] = {"type": "object", "properties": self._properties}
         if required := [name for name in self._required if name not in self._defaults]:
-            self.schema["required"] = required
-        self.schema["additionalProperties"] = False
+            schema["required"] = required
+        schema["additionalProperties"] = False
+        if self._definitions and (reached := _definitions_reached(self._properties, self._definitions)):
+            schema["$defs"] = reached
+        return schema
+
+    @cached_property
+    def _validator(self) -> jsonschema_rs.Draft202012Validator:
+        return jsonschema_rs.Draft202012Validator(self.schema, offline=True)
+
+    def check_schema(self) -> None:
         with at("args"):
-            if reached := _definitions_reached(properties, definitions):
-                self.schema["$defs"] = reached
+            _definitions_reached(self._properties, self._definitions)
         try:
-            self._validator = jsonschema_rs.Draft202012Validator(self.schema, offline=True)
+            _ = self._validator
         except jsonschema_rs.ValidationError as error:
             raise Mistake(
                 f"not valid JSON Schema: {error.message}", "args", *error.instance_path[1:]

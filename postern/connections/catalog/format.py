@@ -1,5 +1,6 @@
 """The keys of a connector file. The schema is closed: a key that is not here is an error."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
@@ -88,6 +89,7 @@ class GraphQL(Closed):
 class Refuse(Closed):
     requests: list[str] = []
     parameters: list[str] = []
+    values: dict[str, re.Pattern[str]] = {}
 
 
 class RequestFormat(Closed):
@@ -153,6 +155,13 @@ class Page(Closed):
         return self
 
 
+class Keep(Closed):
+    """For a list, newest first, that the service cannot cut off by date."""
+
+    where: Text
+    at_least: Text
+
+
 class OperationFormat(Closed):
     summary: Text
     access: Access
@@ -168,6 +177,7 @@ class OperationFormat(Closed):
         ResultFormat()
     )
     page: Page | None = None
+    keep: Keep | None = None
     socket_mode: Annotated[str, StringConstraints(pattern=r"^(/[\w.]+)?$")] = ""
 
     @model_validator(mode="after")

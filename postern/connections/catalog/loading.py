@@ -6,6 +6,7 @@ Each is compiled on first use, so a process pays only for those that it needs.
 import logging
 import os
 from collections.abc import Iterator
+from datetime import datetime
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -31,9 +32,14 @@ def operator_folder() -> Path:
     return Path(os.environ.get("POSTERN_CONNECTORS") or settings.POSTERN_HOME / "connectors").expanduser()
 
 
-def _operator_files() -> dict[str, Path]:
+def operator_files() -> dict[str, Path]:
     paths = sorted(operator_folder().glob("[!.]*"))
     return {path.stem: path for path in paths if path.suffix in (".yaml", ".yml")}
+
+
+def is_shared(id: str) -> bool:
+    """Whether the catalog or the operator has a connector of this id."""
+    return id in built_in_files() or id in operator_files()
 
 
 def load_file(path: Path) -> Connector:
@@ -64,38 +70,40 @@ def _operators(path: Path, changed_at: int) -> Connector:
 
 
 @lru_cache(maxsize=128)
-def _workspaces(id: str, definition: str) -> Connector:
-    return compile_connector(orjson.loads(definition), f"The connector {id!r}")
+def _workspaces(id: str, row_id: int, changed_at: datetime) -> Connector:
+    """A definition may be megabytes, so it is read only when it has changed."""
+    definition = WorkspaceConnector.objects.filter(pk=row_id).values_list("definition", flat=True).first()
+    return compile_connector(orjson.loads(definition or "null"), f"The connector {id!r}", is_stored=True)
 
 
-def _own(workspace_id: int | None, **only: str) -> dict[str, str]:
+def _own(workspace_id: int | None, **only: str) -> dict[str, tuple[int, datetime]]:
     if workspace_id is None:
         return {}
     rows = WorkspaceConnector.objects.filter(workspace_id=workspace_id, **only).order_by("name")
-    return dict(rows.values_list("name", "definition"))
+    return {name: (pk, changed_at) for name, pk, changed_at in rows.values_list("name", "pk", "updated_at")}
 
 
 def get(id: str, workspace_id: int | None = None) -> Connector:
     if id in built_in_files():
         return _built_in(id)
     # A workspace's own comes first, so that a file added later cannot take over its credentials.
-    if definition := _own(workspace_id, name=id.replace("\0", "")).get(id):
-        return _workspaces(id, definition)
-    if path := _operator_files().get(id):
+    if version := _own(workspace_id, name=id.replace("\0", "")).get(id):
+        return _workspaces(id, *version)
+    if path := operator_files().get(id):
         return _operators(path, path.stat().st_mtime_ns if path.exists() else 0)
-    known = [*built_in_files(), *_operator_files(), *_own(workspace_id)]
+    known = [*built_in_files(), *operator_files(), *_own(workspace_id)]
     raise Invalid(f"There is no connector {id[:80]!r}. {nearest(id, known)}", field="connector")
 
 
 def connectors(workspace_id: int | None = None) -> dict[str, Connector]:
     """One that does not load is logged and left out; asking for it by id raises the reason."""
     found, own = {}, _own(workspace_id)
-    for id in _operator_files().keys() & built_in_files().keys():
+    for id in operator_files().keys() & built_in_files().keys():
         logger.error("The file for %r in %s is not used: the catalog has that id.", id, operator_folder())
-    for id in {**built_in_files(), **_operator_files(), **own}:
+    for id in {**built_in_files(), **operator_files(), **own}:
         try:
             is_own = id in own and id not in built_in_files()
-            found[id] = _workspaces(id, own[id]) if is_own else get(id)
+            found[id] = _workspaces(id, *own[id]) if is_own else get(id)
         except Invalid as error:
             logger.error("A connector was left out. %s", error.message)
     return found

@@ -59,7 +59,6 @@ class Operation:
         self.access: Access = operation.access
         names = Names(args=operation.args, fields=fields)
         self.arguments = Arguments(operation, file.defs, names)
-        self.input_schema = self.arguments.schema
         steps = self._compile_steps(names, file, rules)
         self.lookups = [step for step in steps if step.format.lookup]
         self.steps = steps[len(self.lookups) :]
@@ -74,6 +73,10 @@ class Operation:
         if operation.page and operation.page.argument not in operation.args:
             raise Mistake("must be one of `args`", "page", "argument")
         self.is_graphql = rules.is_graphql([f"POST {self.steps[-1].format.request.path}"])
+
+    @property
+    def input_schema(self) -> dict[str, Any]:
+        return self.arguments.schema
 
     def _compile_steps(self, names: Names, file: ConnectorFormat, rules: Rules) -> list[Step]:
         operation = self.format
@@ -111,7 +114,10 @@ class Operation:
     def does(self, request: Request, path: str, *, any_method: bool) -> bool:
         """Whether a raw request does what this operation does."""
         for template in (step.format.request for step in self.steps):
-            literals = map(re.escape, REFERENCE.split(template.path)[::3])
+            pieces = REFERENCE.split(template.path)[::3]
+            if not all(piece in path for piece in pieces):  # Spares compiling a pattern for each operation.
+                continue
+            literals = map(re.escape, pieces)
             value = ".*" if "|segments}" in template.path else "[^/]+"
             if (any_method or template.method == request.method) and re.fullmatch(value.join(literals), path):
                 if self.is_graphql:

@@ -39,6 +39,9 @@ def compile_patterns(patterns: Iterable[str], *, loose: bool = False) -> re.Patt
         if not (match := _PATTERN.fullmatch(pattern)):
             raise Mistake(f"{pattern!r} is not a pattern such as 'GET /items/*' or '/batch/**'")
         methods = (match[1] or "[A-Z]+").replace("GET", "GET|HEAD")
-        expressions.append(f"(?:{methods}) {glob(match[2].rstrip('/'))}")
+        path = glob(match[2].rstrip("/"))
+        if not loose:  # A server takes `/items/` for `/items`, which `/items/*` does not allow.
+            path = re.sub(r"(?<=/)\[\^/\]\*(?=/|\(\?:/|$)", "[^/]+", path)
+        expressions.append(f"(?:{methods}) {path}")
     ending = r"(?:\.\w*)?[/\s]*" if loose else "/?"
     return re.compile(f"(?:{'|'.join(expressions) or '(?!)'}){ending}", re.S | (re.I if loose else 0))

@@ -8,7 +8,7 @@ import yaml
 
 from postern.connections.catalog.connector import Connector
 from postern.connections.catalog.format import ConnectorFormat
-from postern.connections.catalog.mistakes import Mistake
+from postern.connections.catalog.mistakes import Mistake, at
 from postern.connections.network.addresses import Reach
 from postern.errors import Invalid
 
@@ -44,7 +44,7 @@ class _Loader(yaml.CSafeLoader):
 for _kind, _form in {
     "bool": "true|True|TRUE|false|False|FALSE",
     "int": "-?(0|[1-9][0-9]*)",
-    "float": r"-?[0-9]+\.[0-9]+",
+    "float": r"-?[0-9]+\.[0-9]+(e[-+][0-9]{1,2})?",
 }.items():
     _Loader.add_implicit_resolver(_TAG + _kind, re.compile(f"(?:{_form})$"), list("tTfF-0123456789"))
 
@@ -64,10 +64,15 @@ def parse_yaml(data: bytes, source: str) -> Any:
 
 
 def compile_connector(
-    definition: Any, source: str, *, logo: str = "", reach: Reach = Reach.INTERNAL
+    definition: Any, source: str, *, logo: str = "", reach: Reach = Reach.INTERNAL, is_stored: bool = False
 ) -> Connector:
+    """The schemas of one that `is_stored` were checked when it was saved."""
     try:
-        return Connector(ConnectorFormat.model_validate(definition), logo=logo, reach=reach)
+        connector = Connector(ConnectorFormat.model_validate(definition), logo=logo, reach=reach)
+        for name, operation in () if is_stored else connector.operations.items():
+            with at("operations", name):
+                operation.arguments.check_schema()
+        return connector
     except pydantic.ValidationError as error:
         mistakes = [Mistake(_PLAINER.get(e["type"], e["msg"]), *e["loc"]) for e in error.errors()[:10]]
     except Mistake as mistake:

@@ -1,6 +1,7 @@
 """A multipart body from a list of parts, each with a `value` and, if needed, `name`, `filename` and `type`.
 
-Parts with names make `multipart/form-data`; parts without make `multipart/related`.
+Parts with names make `multipart/form-data`; parts without make `multipart/related`. A list among the parts, as
+`$each` gives, counts as its members.
 """
 
 import hashlib
@@ -26,7 +27,8 @@ def _part(part: dict[str, Any]) -> bytes:
     return f"{head}\r\n".encode() + (value if isinstance(value, bytes) else as_text(value).encode())
 
 
-def convert(value: list[dict[str, Any]]) -> Body:
+def convert(listed: list[Any]) -> Body:
+    value = [part for each in listed for part in (each if isinstance(each, list) else [each])]
     parts = [_part(part) for part in value if "value" in part]
     # No part can hold its own hash, and the same parts always give the same bytes.
     boundary = hashlib.sha256(b"".join(parts)).hexdigest()[:40]
