@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test bench check lock
+.PHONY: run test bench faults check lock
 
 # ARGS goes to the program: make run ARGS="--port 9000", make test ARGS="-k approval".
 run: .venv/requirements.installed
@@ -14,11 +14,16 @@ test: .venv/requirements-dev.installed
 bench: .venv/requirements-dev.installed
 	@$(BIN)/python -m benchmarks $(ARGS)
 
+# Needs PostgreSQL, Redis and Vault. Another schedule: make faults ARGS="--seed 2".
+faults: .venv/requirements-dev.installed
+	@$(BIN)/python -m tests.faults $(ARGS)
+
 check: .venv/requirements-dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/postern connector docs --check
 	$(BIN)/djlint postern/templates --lint
 	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python -m django makemigrations --check --dry-run
 

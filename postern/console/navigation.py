@@ -32,6 +32,7 @@ SETTINGS = [
     Entry("People", "people", "users"),
     Entry("API tokens", "tokens", "code"),
     Entry("Stores", "stores", "database", role=Role.ADMIN),
+    Entry("Notifications", "notifications", "bell", role=Role.ADMIN),
     Entry("Changes", "changes", "history"),
 ]
 

@@ -12,6 +12,7 @@ IN_A_WORKSPACE = [
     "credentials",
     "connectors",
     "stores",
+    "notifications",
     "people",
     "tokens",
     "changes",

@@ -43,7 +43,7 @@ _FIXED: dict[str, Any] = {
     "STATICFILES_DIRS": [PACKAGE / "static"],
     "WHITENOISE_USE_FINDERS": True,  # So that there is no collectstatic step.
     "MESSAGE_STORAGE": "django.contrib.messages.storage.session.SessionStorage",
-    "DATA_UPLOAD_MAX_NUMBER_FIELDS": 2500,  # An MCP server's review has one for each tool.
+    "DATA_UPLOAD_MAX_NUMBER_FIELDS": 10_100,  # Importing an API has two for each of its operations.
     "DATA_UPLOAD_MAX_MEMORY_SIZE": 32 * 1024 * 1024,
     "CSRF_FAILURE_VIEW": "postern.console.failures.csrf_failure",
     "CSRF_COOKIE_HTTPONLY": True,

@@ -17,6 +17,7 @@ SUBJECTS = [
     "overview",
     "approvals",
     "calls",
+    "notifications",
     "people",
     "tokens",
     "changes",
