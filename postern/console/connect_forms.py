@@ -11,7 +11,7 @@ from postern.connections.credentials import actions as credentials
 from postern.connections.models import Credential
 from postern.console import forms
 from postern.errors import Invalid
-from postern.oauth import actions
+from postern.oauth import actions, standing
 from postern.oauth.models import SignIn
 from postern.oauth.provider import split_scopes
 from postern.oauth.targets import Target, Wish
@@ -75,6 +75,8 @@ class ClientForm(ConnectForm):
         if (lookup := target.provider.lookup) and lookup.choice:
             hint = "Needed only if the account has several."
             self.fields["choice"] = forms.text(lookup.choice.label, hint=hint, required=False)
+            if grant := target.credential and standing.grant_of(target.credential):
+                self.initial.setdefault("choice", grant.account)
         if not target.credential:
             self.fields["name"] = forms.text("Name of the new credential", maxlength=64, spellcheck="false")
             self.initial.setdefault("name", self._free_name(target.connector.id if target.connector else ""))

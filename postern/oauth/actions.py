@@ -43,12 +43,12 @@ def begin(
         provider=providers.to_stored(target.provider),
         name=again.name if again else credentials.check_new_name(name, actor.workspace_id),
         credential=again,
-        client=_client(target, client, actor),
         connector=target.connector.id if target.connector else "",
         url=target.url,
         scopes=target.scopes,
         public_values=_public_values(target, values or {}),
         choice=choice.strip()[:254],
+        client=_client(target, client, actor),
     )
     changes.record(actor, "sign_in.begun", sign_in.name, provider=target.provider.name, scopes=target.scopes)
     return sign_in

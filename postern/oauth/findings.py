@@ -17,6 +17,7 @@ _USUAL_ACCOUNT = ("id_token.email", "id_token.preferred_username", "id_token.nam
 
 @dataclass(frozen=True)
 class Findings:
+    issued: Issued
     account: str
     scopes: list[str] | None
     values: dict[str, str]
@@ -38,6 +39,7 @@ async def gather(provider: Provider, issued: Issued, callback: Mapping[str, str]
     scopes = dotted.follow(facts, dotted.split(provider.granted_scopes))
     listed = split_scopes(scopes)[:500] if isinstance(scopes, str | list) else None
     return Findings(
+        issued=_own_token(provider, facts["lookup"]) or issued,
         account=(named or next(filter(None, map(text, _USUAL_ACCOUNT)), ""))[:254],
         scopes=listed and [printable(scope, 200) for scope in listed],
         values={key: found for key, path in provider.values.items() if (found := text(path))},
@@ -61,10 +63,20 @@ def cleaned(connector: Connector | None, values: Mapping[str, str]) -> dict[str,
 async def _look_up(provider: Provider, issued: Issued, choice: str) -> Any:
     if provider.lookup and provider.lookup.choice:
         listed = await endpoint.look_up(provider, issued.access_token)
-        return _choose(provider.lookup.choice, listed, choice)
+        among = dotted.split(provider.lookup.choice.among)
+        return _choose(provider.lookup.choice, dotted.follow(listed, among), choice)
     with suppress(PosternError):  # A good token is not thrown away for want of its account's name.
         return await endpoint.look_up(provider, issued.access_token)
     return None
+
+
+def _own_token(provider: Provider, chosen: Any) -> Issued | None:
+    choice = provider.lookup.choice if provider.lookup else None
+    if not (choice and choice.token):
+        return None
+    if not chosen.get(choice.token):
+        raise Invalid(f"The account may not act for that {choice.label}. Sign in with one that may.")
+    return Issued({"access_token": chosen[choice.token]})
 
 
 def _choose(choice: Choice, listed: Any, wanted: str) -> dict[str, Any]:

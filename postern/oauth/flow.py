@@ -90,7 +90,7 @@ async def _exchange_and_keep(sign_in: SignIn) -> None:
     )
     issued = await _long_lived(provider, client, issued)
     found = await findings.gather(provider, issued, callback, sign_in.choice)
-    await keeping.keep(sign_in, provider, client, issued, found)
+    await keeping.keep(sign_in, provider, client, found)
 
 
 async def _long_lived(provider: Provider, client: Mapping[str, str], issued: Issued) -> Issued:

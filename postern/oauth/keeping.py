@@ -14,7 +14,6 @@ from postern.connections.network import urls
 from postern.connections.spec import ConnectionSpec
 from postern.errors import Conflict
 from postern.oauth import findings, refresh
-from postern.oauth.endpoint import Issued
 from postern.oauth.findings import Findings
 from postern.oauth.models import Grant, Refresh, SignIn
 from postern.oauth.provider import Provider
@@ -24,10 +23,8 @@ from postern.workspaces import changes
 _OF_A_SIGN_IN = ("client_id", "client_secret", "refresh_token", "token")
 
 
-async def keep(
-    sign_in: SignIn, provider: Provider, client: Mapping[str, str], issued: Issued, found: Findings
-) -> None:
-    workspace_id, again = sign_in.member.workspace_id, sign_in.credential
+async def keep(sign_in: SignIn, provider: Provider, client: Mapping[str, str], found: Findings) -> None:
+    workspace_id, again, issued = sign_in.member.workspace_id, sign_in.credential, found.issued
     connector = (
         await loop.blocking(catalog.get, sign_in.connector, workspace_id) if sign_in.connector else None
     )
@@ -40,7 +37,7 @@ async def keep(
     values = kept | findings.cleaned(connector, sign_in.public_values | found.values) | tokens
     public = connector.public_values(values) if connector else {}
     origins = {provider.token_origin, *await loop.blocking(_service_origins, sign_in, connector, public)}
-    record = partial(_record, sign_in, provider, issued, found, origins)
+    record = partial(_record, sign_in, provider, found, origins)
     owner = _owner(sign_in, keeps_secrets=bool(kept))
     if again:
         saved = await saving.replace_all(
@@ -99,12 +96,7 @@ def _owner(sign_in: SignIn, *, keeps_secrets: bool) -> int | None:
 
 
 def _record(
-    sign_in: SignIn,
-    provider: Provider,
-    issued: Issued,
-    found: Findings,
-    origins: set[str],
-    credential: Credential,
+    sign_in: SignIn, provider: Provider, found: Findings, origins: set[str], credential: Credential
 ) -> None:
     """Inside the transaction that saves the credential."""
     finishing = SignIn.objects.filter(pk=sign_in.pk, state=SignIn.State.FINISHING)
@@ -113,7 +105,7 @@ def _record(
     ):
         raise Conflict("This sign-in was called off, so nothing was saved.")
     now = timezone.now()
-    lifetime = None if issued.refresh_token else issued.lifetime
+    lifetime = None if found.issued.refresh_token else found.issued.lifetime
     Grant.objects.update_or_create(
         credential=credential,
         defaults={

@@ -40,6 +40,8 @@ class Choice(Declared):
 
     label: str
     by: list[str] = Field(min_length=1)  # The keys that a person may name one by. The first is shown.
+    among: str = ""  # The key of the list, if the reply is not itself one.
+    token: str = ""  # The key of the chosen one's own token, which is kept in place of the person's.
 
 
 class Lookup(Declared):

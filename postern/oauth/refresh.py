@@ -197,19 +197,19 @@ async def _renew(credential: Opened, source: Source, row: Refresh) -> AccessToke
 async def _confirm(key: str, credential: Opened, source: Source) -> AccessToken:
     """A 401 may be about one path only, so the provider is asked whether the token itself is dead."""
     token = AccessToken(credential.values["token"], min(source.ends_at, time.time() + ASSUMED_LIFETIME))
+    doubted = key in _tokens and _tokens[key].rejected
     try:
         if not token.usable:
             raise Refused(source.provider, "the token has expired", "", revoked=True)
-        if source.provider.lookup and key in _tokens and _tokens[key].rejected:
+        if doubted and source.provider.lookup:
             await endpoint.look_up(source.provider, token.value)
             await loop.blocking(_note_health, credential.id, credential.revision, Health.OK)
-            token.believed_until = time.time() + REFUSAL_KEPT
-    except Refused as refusal:
-        if refusal.revoked:
-            await _note_refusal(key, refusal, credential, source)
+    except ServiceFailed as failure:  # An outage, or any other refusal, says nothing about the token.
+        if isinstance(failure, Refused) and failure.revoked:
+            await _note_refusal(key, failure, credential, source)
             raise
-    except ServiceFailed:
-        token.believed_until = time.time() + REFUSAL_KEPT  # An outage says nothing about the token.
+    if doubted:
+        token.believed_until = time.time() + REFUSAL_KEPT
     return _keep(key, token)
 
 

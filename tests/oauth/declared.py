@@ -76,7 +76,14 @@ class Declared(Fake):
         assert request.method == lookup.method
         assert (request.json if request.body else None) == lookup.body
         found = self.from_source("lookup")
-        return [*self.others, {lookup.choice.by[0]: "Example"} | found] if lookup.choice else found
+        if not (choice := lookup.choice):
+            return found
+        if choice.token:
+            bearer = request.headers["Authorization"].removeprefix("Bearer ")
+            [client] = [client for client in self.clients.values() if bearer in client.access_tokens]
+            found[choice.token] = self.issue(client, [], refresh=False)["access_token"]
+        listed = [*self.others, {choice.by[0]: "Example"} | found]
+        return {choice.among: listed} if choice.among else listed
 
     def refuse(self, request, error):
         if error == "invalid_grant" and self.provider.revoked_signs:

@@ -39,23 +39,18 @@ def test_connectors_and_providers_agree():
 @each_provider
 def test_sign_in_refresh_and_revocation(name, world, editor, workspace, service):
     fake = world.fakes[name]
-    connectors = [
-        one for one in catalog.connectors().values() if one.sign_in and one.sign_in.provider == name
-    ]
     client = editor.keep(fake.new_client(refreshable=name != "facebook", lifetime=3600))
     service.handle(
         "*", "*", lambda request: fake.guarded()(request) if name != "slack" else _slack(fake, request)
     )
 
-    grant = editor.connect(connector=connectors[0].id, access=connectors[0].levels[-1], url=service.url)
+    grant = editor.connect(provider=name, scopes=["things.read", "things.write"], url=service.url)
 
     assert grant["account"]
-    assert {*grant["asked_scopes"]} <= {*grant["granted_scopes"]}
+    assert {"things.read", "things.write"} <= {*grant["granted_scopes"]}
     assert [notice["code"] for notice in grant["warnings"]] == (
         [] if client.refreshable else ["no_refresh_token"]
     )
-    public = expect(editor.api.get("/credentials/account"))["public_values"]
-    assert providers.get(name).values.keys() <= public.keys()
 
     agent = agent_for(workspace, service)
     if client.refreshable:
@@ -83,6 +78,19 @@ def test_each_connector_can_be_connected_without_an_address(world, editor):
 
             made = expect(editor.api.get(f"/credentials/{connector.id}"))
             assert {*connector.origins(made["public_values"])} < {*made["origins"]}
+            assert providers.get(connector.sign_in.provider).values.keys() <= made["public_values"].keys()
+
+
+def test_facebook_keeps_the_token_of_the_page_made_from_a_long_lived_one(world, editor, workspace, service):
+    fake = world.fakes["facebook"]
+    client = editor.keep(fake.new_client(refreshable=False))
+
+    assert editor.connect(provider="facebook", url=service.url)["expires_at"] is None
+
+    _, long_lived, of_the_page = client.access_tokens
+    assert fake.requests[-1].headers["Authorization"] == f"Bearer {long_lived}"
+    agent_for(workspace, service).http.get("/http/api/me")
+    assert service.requests[0].headers["Authorization"] == f"Bearer {of_the_page}"
 
 
 def test_one_of_several_sites_is_never_guessed(world, editor, monkeypatch):

@@ -256,7 +256,7 @@ def test_signing_in_with_anothers_client_does_not_hand_over_its_secret(
     agent_for(workspace, service, credential_key="client_secret", header="X-Key").http.get("/http/api/")
 
     [request] = service.requests
-    assert request.headers["Authorization"].removeprefix("Bearer ") in google.access_tokens
+    assert request.headers["X-Key"] in google.access_tokens
     assert google.secret not in str(request.headers)
 
 

@@ -10,7 +10,10 @@ scope_separator: ","
 granted_scopes: callback.granted_scopes
 long_lived_grant: fb_exchange_token
 revoked_signs: [Error validating access token]
-lookup: {url: "https://graph.facebook.com/me"}
+# Only a Page's own token can post to it. Made from a long-lived one, it does not expire.
+lookup:
+  url: https://graph.facebook.com/me/accounts?fields=id,name,access_token&limit=100
+  choice: {label: Page, by: [name, id], among: data, token: access_token}
 account: [lookup.name]
 http_redirect_hosts: [localhost]
 clients_url: https://developers.facebook.com/apps/
