@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from postern.calls import counting
 from postern.calls.models import Call, Grant, State
 from postern.calls.record import dump_error
 from postern.errors import Conflict, Forbidden, Invalid, ServiceFailed
@@ -69,6 +70,7 @@ def deny(call: Call, *, reason: str, actor: Membership) -> None:
         error=dump_error(error),
     ):
         raise _closed(call)
+    counting.count_closed(call.door, State.REJECTED)
     changes.record(actor, "call.denied", call.pk, reason=reason)
     events.announce("call", call.pk)
 

@@ -17,7 +17,7 @@ from postern.calls.preparing import prepare
 from postern.calls.record import Record, dump, dump_arguments
 from postern.errors import Denied, PosternError, Unavailable
 from postern.oauth import tokens
-from postern.runtime import jobs, lease, loop
+from postern.runtime import jobs, lease, logs, loop
 
 # How long an approval outlasts an outage of something of Postern's own, such as a secret store.
 PATIENCE = timedelta(minutes=15)
@@ -58,12 +58,14 @@ async def _send(call_id: str) -> None:
 
 
 async def _record_of(call: Call) -> Record:
+    logs.call_id.set(call.id)
     return Record(
         await _agent_as_stored(call),
         call.key_id,
         call.door,
         call.connection,
         call.operation,
+        trace=call.read("held")["trace"],
         id=call.id,
         fingerprint=call.fingerprint,
     )
@@ -111,6 +113,6 @@ async def revise(args: dict[str, Any]) -> dict[str, str]:
         "url": record.url,
         "request": dump(prepared.shown()),
         "rules": dump(record.rules),
-        "held": dump(prepared.held()),
+        "held": dump(prepared.held(record.trace)),
         "digest": prepared.digest(),
     }

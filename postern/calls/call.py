@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from postern import jsontext
 from postern.agents.live import LiveAgent
+from postern.calls.tracing import Trace
 
 Progress = Callable[[dict[str, Any]], Awaitable[None]]
 
@@ -21,6 +22,7 @@ class Caller:
     idempotency_key: str = ""
     progress: Progress | None = None
     tried_by: str = ""  # The person who made the call as the agent, from the console.
+    trace: Trace | None = None
 
 
 @dataclass(slots=True)

@@ -26,6 +26,7 @@ class State(models.TextChoices):
 
 
 OPEN_STATES = (State.PENDING, State.APPROVED, State.SENDING)
+HAS_PAYLOAD = Q(result__gt="") | Q(held__gt="")
 
 
 class Call(models.Model):
@@ -86,6 +87,7 @@ class Call(models.Model):
             models.Index(fields=["fingerprint"], condition=Q(joinable=True), name="call_joinable"),
             models.Index(fields=["fingerprint", "id"], condition=Q(effect="approval"), name="call_held"),
             models.Index(fields=["workspace", "id"], condition=Q(effect="approval"), name="call_approvals"),
+            models.Index(fields=["finished_at"], condition=HAS_PAYLOAD, name="call_with_payload"),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -139,6 +141,21 @@ class Usage(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "connection"], name="one_usage_each")]
+
+
+class Total(models.Model):
+    """The calls that have ever ended in one way, for metrics. Pruning does not lower it."""
+
+    UNTIMED = -1
+
+    door = models.CharField(max_length=16)
+    state = models.CharField(max_length=16)
+    band = models.SmallIntegerField()  # Of duration.
+    calls = models.BigIntegerField(default=0)
+    seconds = models.FloatField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["door", "state", "band"], name="one_total_each")]
 
 
 class Tally(models.Model):

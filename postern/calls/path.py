@@ -15,6 +15,7 @@ from postern.calls.preparing import prepare
 from postern.calls.record import Record
 from postern.connections.request import StreamedReply
 from postern.errors import Denied, OutcomeUnknown, PosternError, Unavailable
+from postern.runtime import logs
 
 logger = logging.getLogger(__name__)
 
@@ -35,12 +36,14 @@ async def call(caller: Caller, ask: Ask, *, may_stream: bool = False) -> Answer:
     if record.access == "write" or record.asked_for_again:
         record.fingerprint = ask.fingerprint(caller.agent.id)
     if record.effect == "approval":
-        record.held, record.digest = prepared.held(), prepared.digest()
+        record.held, record.digest = prepared.held(record.trace), prepared.digest()
     if record.fingerprint or applying(caller.agent, ask.connection):
         admission = await recorder.admit(record)
         record = admission.record
         if record.error:
             raise record.error
+        if admission.joined:
+            logs.call_id.set(admission.joined)
         if admission.joined or record.state == "pending":
             return await _stored_answer(caller, ask, admission.joined or record.id, bool(admission.joined))
     result = await carry_out(prepared, record, caller.progress, may_stream and not record.asked_for_again)
@@ -81,8 +84,9 @@ async def carry_out(prepared: Prepared, record: Record, progress: Progress | Non
     except PosternError as error:
         record.fail(raised := error, "denied" if isinstance(error, Denied) else "failed")
     except Exception:
-        logger.exception("Call %s met a fault in Postern", record.id)
+        logger.exception("A call met a fault in Postern")
         record.fail(raised := _fault(record))
+    logger.debug("A call through %s is %s.", record.door, record.state)
     if record.access == "write":
         # The write has its record already. An error now would invite the agent to send it again.
         with suppress(Unavailable):
@@ -109,7 +113,9 @@ def _open_record(caller: Caller, ask: Ask) -> Record:
         ask.arguments,
         caller.idempotency_key,
         caller.tried_by,
+        caller.trace,
     )
+    logs.call_id.set(record.id)
     if raw := ask.raw:
         record.method, record.url = raw.method, f"{raw.path}?{raw.query}" if raw.query else raw.path
     return record

@@ -13,6 +13,7 @@ import orjson
 from postern.agents.live import LiveAgent
 from postern.calls.bodies import PREVIEW_BYTES
 from postern.calls.models import APPROVAL_LIFE
+from postern.calls.tracing import Trace
 from postern.errors import OutcomeUnknown, PosternError
 from postern.runtime import lease
 
@@ -74,6 +75,7 @@ class Record:
     arguments: Any = None
     idempotency_key: str = ""
     tried_by: str = ""
+    trace: Trace | None = None
     id: str = ""
     started: float = field(default_factory=time.time)
     access: str = ""
@@ -92,6 +94,7 @@ class Record:
     result: str = ""  # As JSON.
     detail: dict[str, Any] | None = None
     finished: float | None = None
+    counted: bool = False
 
     def __post_init__(self) -> None:
         self.id = self.id or f"call_{int(self.started * 1e6):014x}{os.urandom(6).hex()}"

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from postern.calls import ledger
+from postern.calls import counting, ledger
 from postern.calls.admission import Admission
 from postern.calls.record import Record
 from postern.errors import Unavailable
-from postern.runtime import loop
+from postern.runtime import logs, loop
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +36,7 @@ async def admit(record: Record) -> Admission:
             await asyncio.sleep(pause := min(pause * 2, 0.25))
             admission = await _submit(admission)
         sending = admission.is_new and admission.record.state == "sending"
+        counting.count(admission.record)  # If it was refused.
         return admission
     finally:
         if not sending:
@@ -44,6 +45,7 @@ async def admit(record: Record) -> Admission:
 
 def finish(record: Record) -> asyncio.Future[Any]:
     """Records an outcome. If that fails, it raises, and the outcome is kept to be stored later."""
+    counting.count(record)
     return _submit(record)
 
 
@@ -83,6 +85,7 @@ def _submit(item: Record | Admission) -> asyncio.Future[Any]:
 
 
 async def _write_queue() -> None:
+    logs.call_id.set("")  # One call started this task, but it writes for all.
     while batch := _queue[: ledger.MAX_BATCH]:
         del _queue[: ledger.MAX_BATCH]
         outcomes = [item for item, _ in batch if isinstance(item, Record)]

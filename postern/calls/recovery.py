@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from postern.calls import recorder
+from postern.calls import counting, recorder
 from postern.calls.models import Call, State
 from postern.calls.record import dump_error
 from postern.errors import Forbidden, OutcomeUnknown, PosternError, ServiceFailed
@@ -60,4 +60,5 @@ def close_abandoned_calls() -> None:
 @transaction.atomic
 def _close(still: QuerySet[Call], call_id: str, error: PosternError, **columns: Any) -> None:
     if still.filter(pk=call_id).update(error=dump_error(error), finished_at=timezone.now(), **columns):
+        counting.count_closed(Call.objects.values_list("door", flat=True).get(pk=call_id), columns["state"])
         events.announce("call", call_id)

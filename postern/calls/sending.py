@@ -52,6 +52,8 @@ async def _exchange(
         # The service can then tell a repeat, should anything between it and us send one.
         key = f"{record.id}-{crc32(request.body, crc32(request.path.encode())):08x}"
         request = replace(request, headers={header: key, **request.headers})
+    if record.trace:
+        request = replace(request, headers=request.headers | record.trace)
     authorization = await tokens.authorization(connection)
     reply = await way_out(request, authorization=authorization, reach=connection.reach)
     if tokens.is_refusal(authorization, reply) and _may_retry(connection, authorization, request.access):

@@ -3,11 +3,13 @@ from celery import shared_task
 from postern.calls import (  # noqa: F401 (they register jobs and sweeps)
     approved,
     mcp_jobs,
+    pruning,
     recovery,
     statistics,
     trying,
 )
 from postern.calls.mentions import listening  # noqa: F401
+from postern.calls.notices import delivery  # noqa: F401
 from postern.runtime import loop
 
 

@@ -6,7 +6,7 @@ from django.db import DatabaseError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django_htmx.http import trigger_client_event
 
-from postern.console import failures
+from postern.console import failures, metrics
 from postern.errors import BadRequest, TooLarge, Unavailable
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -19,12 +19,14 @@ CONTENT_SECURITY_POLICY = (
 
 
 def health(get_response: Handler) -> Handler:
-    """Answers before the Host is checked, since a load balancer asks by address."""
+    """Answers before the Host is checked, since load balancers and Prometheus ask by address."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if request.path != "/healthz":
+        if request.path not in ("/healthz", "/metrics"):
             return get_response(request)
         try:
+            if request.path == "/metrics":
+                return metrics.respond(request)
             with connection.cursor() as cursor:
                 cursor.execute("SELECT 1")
         except DatabaseError:

@@ -5,7 +5,6 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.contrib import auth
-from django.contrib.sessions.backends.db import SessionStore
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -16,7 +15,6 @@ BROWSER_MEMORY = timedelta(days=365)
 
 
 def begin(request: HttpRequest, user: User, destination: str) -> HttpResponse:
-    SessionStore.clear_expired()
     auth.login(request, user)
     response = redirect(destination)
     response.set_signed_cookie(

@@ -20,6 +20,13 @@ for _name, _url in ("POSTERN_URL", POSTERN_URL), ("POSTERN_GATEWAY_URL", POSTERN
     if not _url.startswith(("http://", "https://")):
         raise Invalid(f"{_name} must start with http:// or https://.")
 
+_days = os.environ.get("POSTERN_RECORD_DAYS", "").strip() or "90"
+if not (_days.isdecimal() and len(_days) < 6 and (POSTERN_RECORD_DAYS := int(_days))):
+    raise Invalid("POSTERN_RECORD_DAYS must be a whole number of days, from 1 to 99999.")
+POSTERN_METRICS_TOKEN = os.environ.get("POSTERN_METRICS_TOKEN", "").strip()
+if 0 < len(POSTERN_METRICS_TOKEN) < 16:
+    raise Invalid("POSTERN_METRICS_TOKEN must have at least 16 characters. Try `openssl rand -hex 32`.")
+
 # There is no default: `up` and `setup` make the file on first use.
 POSTERN_SECRET_KEY_FILE = POSTERN_HOME / "secret.key"
 SECRET_KEY = os.environ.get("POSTERN_SECRET_KEY", "").strip()
@@ -42,7 +49,9 @@ INSTALLED_APPS = [
     "postern.console",
 ]
 DATABASES = {"default": database.configuration(os.environ.get("POSTERN_DATABASE_URL", ""), POSTERN_HOME)}
-LOGGING = logs.configuration(os.environ.get("POSTERN_LOG_LEVEL") or "INFO")
+LOGGING = logs.configuration(
+    os.environ.get("POSTERN_LOG_LEVEL") or "INFO", os.environ.get("POSTERN_LOG_FORMAT") or "text"
+)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 AUTH_USER_MODEL = "workspaces.User"
 USE_TZ = True

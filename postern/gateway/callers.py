@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 
 from postern.agents import live
+from postern.calls import tracing
 from postern.calls.call import Caller
 from postern.errors import Forbidden, Invalid, Unauthorized
 from postern.gateway.exchange import Exchange
@@ -27,7 +28,8 @@ async def identify(exchange: Exchange, door: str, wait: float) -> Caller:
         wait = min(int(preferred[1]), MAX_WAIT)
     if len(idempotency_key := headers.get("idempotency-key", "")) > 255:
         raise Invalid("An Idempotency-Key has at most 255 characters. Nothing was sent.")
-    return Caller(agent, key_id, door, wait, idempotency_key)
+    trace = tracing.read(headers) if "traceparent" in headers else None
+    return Caller(agent, key_id, door, wait, idempotency_key, trace=trace)
 
 
 def _check_origin(origin: str, host: str) -> None:

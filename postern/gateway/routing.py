@@ -11,6 +11,7 @@ from postern.errors import NotFound, PosternError, Unavailable
 from postern.gateway import callers, doors
 from postern.gateway.exchange import Exchange
 from postern.gateway.mcp import door as mcp
+from postern.runtime import logs
 
 logger = logging.getLogger(__name__)
 Door = Callable[[Exchange, Caller, str], Awaitable[None]]
@@ -33,6 +34,7 @@ DOORS: dict[str, tuple[Door, float]] = {
 
 
 async def application(scope: Scope, receive: Receive, send: Send) -> None:
+    logs.call_id.set("")  # A request can inherit the context of the one before it on its connection.
     exchange = Exchange(scope, receive, send)
     name, _, rest = exchange.path[1:].partition("/")
     try:

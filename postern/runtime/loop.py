@@ -6,6 +6,8 @@ import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
 from typing import Any, TypeVar
 
 import uvloop
@@ -61,7 +63,8 @@ def spawn(coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
 
 async def blocking(function: Callable[..., T], *args: Any) -> T:
     """Runs database or other blocking work on a thread."""
-    return await asyncio.get_running_loop().run_in_executor(_pool, with_database, function, *args)
+    work = partial(copy_context().run, with_database, function, *args)  # Its log lines keep the call's id.
+    return await asyncio.get_running_loop().run_in_executor(_pool, work)
 
 
 def start() -> None:

@@ -7,6 +7,7 @@ from postern.agents.policy import Decision, Policy
 from postern.calls.bodies import request_json
 from postern.calls.call import Ask, Progress
 from postern.calls.record import Record
+from postern.calls.tracing import Trace
 from postern.connections.connection import Connection
 from postern.connections.request import Access, Request
 from postern.errors import Denied
@@ -62,8 +63,9 @@ class Prepared(ABC):
         """The request, where its URL and the call's arguments do not already say it all."""
         return self.shown() if self.access == "write" or (self.ask.raw and self.ask.raw.body) else None
 
-    def held(self) -> dict[str, Any]:
-        return {"ask": self.ask.as_json(), "lookups": self.lookups, "request": self.shown(whole=True)}
+    def held(self, trace: Trace | None) -> dict[str, Any]:
+        request = self.shown(whole=True)
+        return {"ask": self.ask.as_json(), "lookups": self.lookups, "request": request, "trace": trace}
 
     def digest(self) -> str:
         """Changes with anything that would be sent, and with where or as whom."""

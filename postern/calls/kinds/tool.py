@@ -41,7 +41,7 @@ class ToolCall(Prepared):
         result = await sending.to_server(
             self.connection,
             lambda authorization: client.call_tool(
-                self.connection, authorization, self.tool, self.arguments, progress
+                self.connection, authorization, self.tool, self.arguments, progress, record.trace
             ),
             self.access,
         )

@@ -49,9 +49,10 @@ async def call_tool(
     tool: ServerTool,
     arguments: Json,
     progress: Progress | None = None,
+    trace: dict[str, str] | None = None,
 ) -> Json:
     """The tool's result, scrubbed, and without what belongs to the server's era."""
-    session = Session(connection, authorization)
+    session = Session(connection, authorization, trace)
     mirrored = mirroring.headers_for(tool.mirrored, arguments)
     params: Json = {"name": tool.name, "arguments": arguments}
     for round_number in range(MAX_ROUNDS):

@@ -61,8 +61,11 @@ def standing(key: Hashable) -> Standing:
 class Session:
     """Requests to a connection's server, which open or reopen the shared session as they need to."""
 
-    def __init__(self, connection: Connection, authorization: Authorization | None) -> None:
+    def __init__(
+        self, connection: Connection, authorization: Authorization | None, trace: dict[str, str] | None = None
+    ) -> None:
         self.connection = connection
+        self.trace = trace
         self.authorization = authorization
         self.standing = standing(key_of(connection))
 
@@ -159,6 +162,8 @@ class Session:
             headers = {**terms, "mcp-method": method, **(mirrored or {})}
             if "name" in params:
                 headers["mcp-name"] = mirroring.wrap(params["name"])
+        if self.trace:
+            meta, headers = meta | self.trace, {**headers, **self.trace}
         message = {
             "id": request_id,
             "method": method,

@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qs
 
 from postern import jsontext
+from postern.calls import tracing
 from postern.calls.call import Caller
 from postern.calls.preparing import connection_of
 from postern.connections.mcp.protocol import (
@@ -93,6 +95,8 @@ async def _answer(
     try:
         if not (message := envelope.read(body, exchange.headers)):
             return 202, None
+        if (meta := message.params.get("_meta")) and "traceparent" in meta:
+            caller = replace(caller, trace=tracing.read(meta) or caller.trace)  # A batch shares its caller.
         toolbox = Toolbox(caller, connection, message.modern)
         if message.method == "tools/call":
             result = await _call(exchange, toolbox, message, replier)

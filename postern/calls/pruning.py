@@ -1,0 +1,66 @@
+"""Removes what has been kept long enough, in batches small enough that no call waits for one."""
+
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from postern.calls.models import HAS_PAYLOAD, OPEN_STATES, Call, Grant, State
+from postern.calls.record import first_id_at
+from postern.runtime import sweeps
+from postern.workspaces import passwords
+from postern.workspaces.models import Link, PasswordAttempts
+
+PAYLOAD_LIFE = timedelta(days=1)
+BATCH = 250
+TURN_SECONDS = 0.5  # The other sweeps share this thread.
+PAUSE_SECONDS = 0.01  # SQLite has one writer, and the recorder must get its turn.
+
+Rows = QuerySet[Any]
+
+
+def old_records() -> Rows:
+    """Found by id, which sorts by time."""
+    cutoff = timezone.now() - timedelta(days=settings.POSTERN_RECORD_DAYS)
+    return _closed().filter(pk__lt=first_id_at(cutoff), finished_at__lt=cutoff).order_by("pk")
+
+
+def old_payloads() -> Rows:
+    """Found by an index that holds only the calls that still have one."""
+    cutoff = timezone.now() - PAYLOAD_LIFE
+    return _closed().filter(HAS_PAYLOAD, finished_at__lt=cutoff).order_by("finished_at")
+
+
+def _closed() -> Rows:
+    return Call.objects.exclude(state__in=(*OPEN_STATES, State.UNKNOWN))
+
+
+@sweeps.every(5)
+def prune_calls() -> None:
+    _in_batches(old_records(), QuerySet.delete)
+    _in_batches(old_payloads(), lambda batch: batch.update(result="", held=""))
+
+
+@sweeps.every(600)
+def prune_expired() -> None:
+    now = timezone.now()
+    for rows in (
+        Grant.objects.filter(expires_at__lt=now),
+        Session.objects.filter(expire_date__lt=now),
+        Link.objects.filter(expires_at__lt=now),
+        PasswordAttempts.objects.filter(since__lt=now - passwords.WINDOW),
+    ):
+        _in_batches(rows, QuerySet.delete)
+
+
+def _in_batches(rows: Rows, prune: Callable[[Rows], object]) -> None:
+    """Reads first, so that a sweep with nothing to do takes no write lock."""
+    deadline = time.monotonic() + TURN_SECONDS
+    while time.monotonic() < deadline and (ids := list(rows.values_list("pk", flat=True)[:BATCH])):
+        prune(rows.model.objects.filter(pk__in=ids))
+        time.sleep(PAUSE_SECONDS)
