@@ -34,6 +34,7 @@ raw:
     - POST /v26.0/2022/message_templates
     - GET /v26.0/106540352242922?method=post
     - GET /v26.0/106540352242922?ids=me
+    - GET /v26.0/106540352242922?fields=access_token
     - GET /v26.0/106540352242922/messages?to=1
     - 'POST /v26.0/106540352242922 {"batch": []}'
 failures:

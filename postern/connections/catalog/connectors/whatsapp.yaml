@@ -36,6 +36,8 @@ reads:
   - GET /v*.0/*/message_templates
 refuse:
   parameters: [method, batch, access_token, ids]
+  # A field can lead to another object, and to its token.
+  values: {fields: "token|accounts"}
 errors:
   message: [error.message, error.error_data.details, error.code]
   rate_limits: [{path: error.code, is: [4, 80007, 130429, 131056]}]
