@@ -1,11 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test bench faults check lock
+.PHONY: run demo test bench faults check lock
 
 # ARGS goes to the program: make run ARGS="--port 9000", make test ARGS="-k approval".
 run: .venv/requirements.installed
 	@exec $(BIN)/postern up $(ARGS)
+
+demo: .venv/requirements.installed
+	@exec $(BIN)/postern demo $(ARGS)
 
 test: .venv/requirements-dev.installed
 	$(BIN)/pytest $(ARGS)

@@ -8,10 +8,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from postern.calls import counting, recorder
-from postern.calls.models import Call, State
+from postern.calls.models import OPEN_STATES, Call, Grant, State
 from postern.calls.record import dump_error
 from postern.errors import Forbidden, OutcomeUnknown, PosternError, ServiceFailed
 from postern.runtime import doorbell, events, lease, sweeps
+from postern.runtime.models import Job, Worker
 
 RING_AGAIN_AFTER = timedelta(seconds=2)
 BATCH = 200
@@ -55,6 +56,20 @@ def close_abandoned_calls() -> None:
             _close(sending, call_id, unknown, state=State.UNKNOWN)
         else:
             _close(sending, call_id, failed, state=State.FAILED, joinable=False)
+
+
+@transaction.atomic
+def after_restore() -> int:
+    """A backup cannot know what was approved, sent or revoked since. Returns how many writes were open."""
+    error = OutcomeUnknown(
+        "Postern was restored from a backup in which this write was still open, so it may have been sent "
+        "since. It will not be sent again. Ask a person to check and settle it."
+    )
+    Grant.objects.all().delete()
+    Worker.objects.all().delete()
+    Job.objects.all().delete()
+    open_writes = Call.objects.filter(state__in=OPEN_STATES, access="write")
+    return open_writes.update(state=State.UNKNOWN, error=dump_error(error), finished_at=timezone.now())
 
 
 @transaction.atomic

@@ -7,14 +7,18 @@ from postern.runtime import sockets
 
 CONSOLE = "--port"
 GATEWAY = "--gateway-port"
-OF_COMMAND = {"up": [CONSOLE, GATEWAY], "web": [CONSOLE], "worker": [GATEWAY]}
+OF_COMMAND = {"up": [CONSOLE, GATEWAY], "web": [CONSOLE], "worker": [GATEWAY], "demo": [CONSOLE, GATEWAY]}
+DEMO_SHIFT = 800  # So that the demo can run beside a real installation.
 _PORTS = {CONSOLE: (8000, "the console", "POSTERN_URL"), GATEWAY: (8001, "agents", "POSTERN_GATEWAY_URL")}
 
 
 def add_options(parser: ArgumentParser, command: str) -> None:
-    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    parser.set_defaults(host="127.0.0.1")
+    if command != "demo":
+        parser.add_argument("--host", help="the address to listen on (default: %(default)s)")
     for option in OF_COMMAND[command]:
         default, purpose, _ = _PORTS[option]
+        default += DEMO_SHIFT if command == "demo" else 0
         parser.add_argument(option, type=_port, default=default, help=f"for {purpose} (default: {default})")
 
 

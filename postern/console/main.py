@@ -2,15 +2,16 @@
 
 import os
 import sys
+from contextlib import nullcontext
 from importlib.metadata import version
 
 import django
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
-from postern.console import listening, running
+from postern.console import demo, listening, running
 from postern.errors import PosternError
 
-FIRST_COMMANDS = ["up", "setup", "web", "worker"]
+FIRST_COMMANDS = ["up", "demo", "setup", "web", "worker"]
 
 
 def main() -> None:
@@ -27,6 +28,11 @@ def _dispatch(command: str = "help", *arguments: str) -> None:
         running.run(list(arguments))
     os.environ["DJANGO_SETTINGS_MODULE"] = "postern.console.settings"
     os.umask(0o077)
+    with demo.environment() if command == "demo" else nullcontext():
+        _execute(command, arguments)
+
+
+def _execute(command: str, arguments: tuple[str, ...]) -> None:
     if command in listening.OF_COMMAND:
         listening.export(command, list(arguments))
     if command in ("help", "--help", "-h") and not arguments:

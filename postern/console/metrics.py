@@ -26,7 +26,9 @@ def respond(request: HttpRequest) -> HttpResponse:
         return failures.as_json(NotFound("Metrics are off. Set POSTERN_METRICS_TOKEN to turn them on."))
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode(), token.encode()):
-        return failures.as_json(Unauthorized("Send POSTERN_METRICS_TOKEN as `Authorization: Bearer <token>`."))
+        return failures.as_json(
+            Unauthorized("Send POSTERN_METRICS_TOKEN as `Authorization: Bearer <token>`.")
+        )
     return HttpResponse(generate_latest(_Installation()), CONTENT_TYPE, headers={"Cache-Control": "no-store"})
 
 

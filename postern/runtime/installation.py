@@ -12,7 +12,7 @@ from pathlib import Path
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.db import OperationalError, connection
+from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from postern.errors import Unavailable
@@ -24,38 +24,48 @@ SHORTEST_SECRET_KEY = 32
 @contextmanager
 def preparing() -> Iterator[None]:
     """Makes the data folder, the tables and the secret key. The block runs under the same lock."""
-    folder = os.open(_private_home(), os.O_RDONLY)
+    folder = os.open(private_home(), os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)
-        if _unmigrated():
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        migrate()
         if not Installation.objects.exists():
             if not _secret_key():
                 _make_secret_key()
             Installation.objects.get_or_create(pk=1, defaults={"secret_key_digest": _secret_key_digest()})
-        _check_secret_key()
+        check_secret_key()
         yield
     finally:
         os.close(folder)
 
 
 def check() -> None:
-    not_set_up = Unavailable(
-        "Postern is not set up in this database. Run `postern setup` or `postern up` first, "
-        "or check POSTERN_HOME and POSTERN_DATABASE_URL."
-    )
-    if connection.vendor == "sqlite" and not Path(connection.settings_dict["NAME"]).exists():
-        raise not_set_up
+    check_database()
+    check_migrations()
+    check_secret_key()
+
+
+def check_database() -> None:
+    missing = connection.vendor == "sqlite" and not Path(connection.settings_dict["NAME"]).exists()
+    with _opening():
+        tables = [] if missing else connection.introspection.table_names()
+        if Installation._meta.db_table not in tables or not Installation.objects.exists():
+            raise Unavailable(
+                "Postern is not set up in this database. Run `postern setup` or `postern up` first, "
+                "or check POSTERN_HOME and POSTERN_DATABASE_URL."
+            )
+
+
+def check_migrations() -> None:
     if _unmigrated():
-        if Installation._meta.db_table not in connection.introspection.table_names():
-            raise not_set_up
         raise Unavailable("The database has unapplied migrations. Run `postern migrate` first.")
-    if not Installation.objects.exists():
-        raise not_set_up
-    _check_secret_key()
 
 
-def _private_home() -> Path:
+def migrate() -> None:
+    if _unmigrated():
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def private_home() -> Path:
     home: Path = settings.POSTERN_HOME
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -72,13 +82,28 @@ def _private_home() -> Path:
     return home
 
 
-def _unmigrated() -> bool:
+@contextmanager
+def _opening() -> Iterator[None]:
     try:
-        executor = MigrationExecutor(connection)
-    except OperationalError as error:
+        yield
+    except DatabaseError as error:
         reason = str(error).partition("\n")[0]
-        raise Unavailable(f"The database cannot be opened: {reason}. Check POSTERN_DATABASE_URL.") from None
-    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+        advice = "Restore a backup" if connection.vendor == "sqlite" else "Start its server"
+        raise Unavailable(
+            f"The database cannot be opened: {reason}. {advice}, or check POSTERN_DATABASE_URL."
+        ) from None
+
+
+def _unmigrated() -> bool:
+    with _opening():
+        executor = MigrationExecutor(connection)
+    loader = executor.loader
+    if loader.applied_migrations.keys() - loader.disk_migrations.keys():
+        raise Unavailable(
+            "A later release of Postern has changed this database. Upgrade Postern, or restore a backup "
+            "made by this release."
+        )
+    return bool(executor.migration_plan(loader.graph.leaf_nodes()))
 
 
 def _secret_key() -> str:
@@ -105,7 +130,7 @@ def _secret_key_digest() -> str:
     return hmac.digest(key.encode(), b"installation", "sha256").hex()
 
 
-def _check_secret_key() -> None:
+def check_secret_key() -> None:
     advice = (
         "Set POSTERN_SECRET_KEY to the key that this database was set up with, or put that key in "
         f"{settings.POSTERN_SECRET_KEY_FILE}. With any other, no agent key or API token would work."

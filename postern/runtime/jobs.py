@@ -33,7 +33,12 @@ def handler(kind: str) -> Callable[[H], H]:
     return register
 
 
-def ask(kind: str, args: dict[str, Any], timeout: float = 20) -> Any:
+@handler("runtime.ping")
+async def _ping(args: dict[str, Any]) -> None:
+    """Being answered is all that it does."""
+
+
+def ask(kind: str, args: dict[str, Any], timeout: float = 20, *, by_broker_only: bool = False) -> Any:
     """Returns what the handler returns, or raises its PosternError. Call it outside any transaction.
 
     The arguments and the result lie in the database for a moment, so seal any secret.
@@ -41,6 +46,8 @@ def ask(kind: str, args: dict[str, Any], timeout: float = 20) -> Any:
     expires_at = timezone.now() + timedelta(seconds=timeout)
     job = Job.objects.create(kind=kind, args=orjson.dumps(args).decode(), expires_at=expires_at)
     try:
+        if by_broker_only:  # The sweep then never finds it old enough to take up.
+            Job.objects.filter(pk=job.pk).update(created_at=expires_at)
         doorbell.ring("runtime.answer", job.pk)
         outcome = orjson.loads(_wait_for_outcome(job, timeout))
     finally:

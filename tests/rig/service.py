@@ -49,8 +49,8 @@ class Service(ThreadingHTTPServer):
 
     request_queue_size = 1024
 
-    def __init__(self, host="127.0.0.1"):
-        super().__init__((host, 0), _Handler)
+    def __init__(self, host="127.0.0.1", port=0):
+        super().__init__((host, port), _Handler)
         self.port = self.server_address[1]
         self.url = f"http://{host}:{self.port}"
         self.requests = []

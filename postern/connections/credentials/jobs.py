@@ -3,12 +3,17 @@
 import base64
 from typing import Any
 
-from postern.connections.credentials import contents, opened, reading, rows, sealing, writing
+from postern.connections.credentials import contents, keys, opened, reading, rows, sealing, writing
 from postern.connections.credentials.contents import Held
 from postern.connections.models import Credential, Store
 from postern.connections.stores import access
 from postern.errors import Conflict, Invalid, Unavailable
 from postern.runtime import jobs, loop
+
+
+@jobs.handler("keys.check")
+async def _check_keys(args: dict[str, Any]) -> None:
+    await loop.blocking(keys.check)
 
 
 @jobs.handler("credentials.write")

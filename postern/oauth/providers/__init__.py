@@ -15,9 +15,13 @@ from postern.errors import Invalid, nearest
 from postern.oauth.provider import Provider
 
 
+def operator_folder() -> Path:
+    return Path(os.environ.get("POSTERN_PROVIDERS") or settings.POSTERN_HOME / "providers").expanduser()
+
+
 @cache
 def known() -> Mapping[str, Provider]:
-    own_folder = Path(os.environ.get("POSTERN_PROVIDERS") or settings.POSTERN_HOME / "providers").expanduser()
+    own_folder = operator_folder()
     built_in = {path.stem: _read(path) for path in sorted(Path(__file__).parent.glob("*.yaml"))}
     return built_in | {path.stem: _internal(_read(path)) for path in sorted(own_folder.glob("[!.]*.y*ml"))}
 

@@ -1,5 +1,7 @@
 import os
 from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
@@ -20,6 +22,24 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@contextmanager
+def started(host: str, port: int, gateway_port: int, workers: int) -> Iterator[Supervisor]:
+    """Sets the installation up if need be, and runs its processes until the block ends."""
+    if port == gateway_port:
+        raise Invalid("--port and --gateway-port must differ.")
+    console = sockets.listen(host, port, listening.CONSOLE)
+    gateways = sockets.listen_shared(host, gateway_port, listening.GATEWAY, workers)
+    with installation.preparing():
+        keys.ensure()
+    with Supervisor([console, *gateways]) as supervisor:
+        # The web process first: it loads its own code meanwhile, on another core.
+        supervisor.start("web", web.serve, console)
+        serve = worker.load()
+        for sock in gateways:
+            supervisor.start("worker", serve, sock)
+        yield supervisor
+
+
 class Command(PosternCommand):
     help = "Run all of Postern on this machine, setting it up on first use."
 
@@ -32,18 +52,7 @@ class Command(PosternCommand):
     def handle(self, *, host: str, port: int, gateway_port: int, workers: int, **options: Any) -> None:
         if not 1 <= workers <= MOST_WORKERS:
             raise Invalid(f"--workers is a number from 1 to {MOST_WORKERS}.")
-        if port == gateway_port:
-            raise Invalid("--port and --gateway-port must differ.")
-        console = sockets.listen(host, port, listening.CONSOLE)
-        gateways = sockets.listen_shared(host, gateway_port, listening.GATEWAY, workers)
-        with installation.preparing():
-            keys.ensure()
-        with Supervisor([console, *gateways]) as supervisor:
-            # The web process first: it loads its own code meanwhile, on another core.
-            supervisor.start("web", web.serve, console)
-            serve = worker.load()
-            for sock in gateways:
-                supervisor.start("worker", serve, sock)
+        with started(host, port, gateway_port, workers) as supervisor:
             if supervisor.wait_until_ready():
                 self._greet()
                 supervisor.watch()

@@ -1,0 +1,52 @@
+"""What takes a worker to check."""
+
+from postern.connections.credentials import keys
+from postern.connections.models import SealingKey, Store
+from postern.connections.stores import actions
+from postern.errors import PosternError, Unavailable
+from postern.runtime import jobs, lease
+
+RING_SECONDS = 8
+
+
+def alive() -> str:
+    hosts = list(lease.live_workers().values_list("hostname", flat=True))
+    if not hosts:
+        raise Unavailable("None is alive, so no call is served. Start `postern worker`, or `postern up`.")
+    return f"{len(hosts)} alive, on {', '.join(sorted(set(hosts)))}."
+
+
+def hear_the_broker() -> str:
+    try:
+        jobs.ask("runtime.ping", {}, RING_SECONDS, by_broker_only=True)
+    except Unavailable:
+        raise Unavailable(
+            "No worker took a task from the broker, so approved calls may be late. Give every process the "
+            "same POSTERN_REDIS_URL or, without Redis, the same POSTERN_HOME."
+        ) from None
+    return "A worker took a task from the broker."
+
+
+def private_key() -> str:
+    """A web machine rightly has no key file, so there a worker is asked to read its own."""
+    if keys.file().exists() or not lease.live_workers().exists():
+        keys.check()
+        found = f"{keys.file()} opens this database's secrets."
+    else:
+        jobs.ask("keys.check", {})
+        found = "It is not on this machine, and a worker's opens this database's secrets."
+    if SealingKey.objects.count() > 1:
+        raise Unavailable(
+            "A rotation has not finished. Unless it is running, run `postern rotate-key` again."
+        )
+    return found
+
+
+def store(row: Store) -> str:
+    try:
+        actions.check(row)
+    except PosternError as error:
+        raise Unavailable(
+            f"{error.message} Mend the store, or replace its login on the workspace's Stores page."
+        ) from None
+    return "A worker can use it."

@@ -1,0 +1,43 @@
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from django.db import Error
+
+from postern.connections.models import Store
+from postern.console.doctor import local, workers
+from postern.console.management.base import PosternCommand
+from postern.errors import PosternError, Unavailable
+
+
+class Command(PosternCommand):
+    help = "Check the database, broker, workers, keys, stores and public URLs, and say how to mend each."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self._faults = 0
+        self._check("Data folder", local.data_folder)
+        database = self._check("Database", local.database)
+        tables = self._check("Migrations", local.migrations, database)
+        self._check("Secret key", local.secret_key, tables)
+        broker = self._check("Broker", local.broker)
+        alive = self._check("Workers", workers.alive, tables)
+        self._check("Tasks", workers.hear_the_broker, broker and alive)
+        self._check("Private key", workers.private_key, tables)
+        for store in Store.objects.select_related("workspace").order_by("pk") if tables else ():
+            self._check(f"Store {store.workspace.slug}/{store.name}", partial(workers.store, store), alive)
+        self._check("Console URL", local.console_url)
+        self._check("Gateway URL", local.gateway_url)
+        if self._faults:
+            raise Unavailable(f"\n{self._faults} of the checks failed.")
+
+    def _check(self, subject: str, check: Callable[[], str], possible: bool = True) -> bool:
+        try:
+            verdict, finding = ("ok", check()) if possible else ("skip", "Mend the faults above first.")
+        except PosternError as error:
+            verdict, finding = "FAULT", error.message
+        except (Error, OSError) as error:
+            verdict, finding = "FAULT", f"It could not be checked: {' '.join(str(error).split())}"
+        self._faults += verdict == "FAULT"
+        self.stdout.write(f"{verdict:<6}{subject}: {finding}")
+        self.stdout.flush()
+        return verdict == "ok"
