@@ -1,0 +1,87 @@
+"""Reading the record, and taking it away."""
+
+import csv
+import io
+import json
+import re
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from postern.calls.history import PAGE
+from tests.rig.browser import check_accessibility
+from tests.rig.people import member
+
+
+def test_it_is_live_keeps_filters_in_the_address_and_offers_to_allow(page, workspace, agent):
+    rows = page.locator("tbody tr")
+    page.goto(f"{workspace.url}/activity/")
+    check_accessibility(page)
+    agent.http.get("/http/wiki/pages")
+    agent.http.delete("/http/wiki/pages/7")
+    expect(rows).to_contain_text(["Denied", "Succeeded"])
+
+    page.get_by_label("State").select_option("denied")
+    expect(page).to_have_url(f"{workspace.url}/activity/?state=denied")
+    agent.http.get("/http/wiki/pages")
+    agent.http.delete("/http/wiki/pages/8")
+    expect(rows).to_have_text([re.compile("pages/8"), re.compile("pages/7")])
+    page.get_by_role("button", name="Export").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="JSON Lines").click()
+    lines = Path(download.value.path()).read_text().splitlines()
+    assert [json.loads(line)["state"] for line in lines] == ["denied", "denied"]
+
+    page.get_by_label("To", exact=False).and_(page.locator("input")).fill("2020-01-01T00:00")
+    expect(page.get_by_text("No call matches")).to_be_visible()
+    page.goto(f"{workspace.url}/activity/?state=denied")
+    expect(page.get_by_label("State")).to_have_value("denied")
+    rows.first.get_by_role("link").click()
+    expect(page.get_by_role("main")).to_contain_text("No rule of version 1 permits it")
+    check_accessibility(page)
+    page.get_by_role("link", name="Allow this").click()
+    expect(page.get_by_role("main")).to_contain_text("/pages/8")
+
+
+def test_a_call_shows_its_rule_as_it_was_at_the_time(workspace, service):
+    def spec(comparison):
+        rule = (
+            f'permit (principal, action, resource in Server::"api") when {{ resource.access {comparison} }};'
+        )
+        tools = [{"name": "api", "kind": "http", "url": service.url}]
+        return {"tools": tools, "policy": {"tools": f'@id("looks")\n{rule}\n{rule}'}}
+
+    agent, viewer = workspace.agent(spec('== "read"')), member(workspace, "viewer")
+    agent.http.get("/http/api/items")
+    assert workspace.api.post(f"/agents/{agent.name}/versions", json={"spec": spec('!= "write"')}).is_success
+
+    page = viewer.get(f"{workspace.url}/activity/{workspace.calls()[0]['id']}/").text
+    assert (page.count("resource.access =="), "resource.access !=" in page) == (2, False)
+    refused = viewer.get(f"{workspace.url}/activity/?since=yesterday")
+    assert (refused.status_code, "since" in refused.text) == (422, True)
+
+
+def test_exported_cells_stay_text(workspace, installation, post):
+    reasons = [f"{start}1+1" for start in ("=", "+", "-", "@", "\t", "\r", "\n", " =", "\uff1d")]
+    harmless = 'a","=1+1\r\n=2+2, é'
+    for number, reason in enumerate([*reasons, harmless]):
+        # A reason is trimmed when it is given, so these are put straight into the record.
+        installation.sql("UPDATE calls_call SET reason = %s WHERE id = %s", (reason, post(str(number))["id"]))
+
+    file = workspace.api.get("/calls/export", params={"format": "csv"})
+    rows = list(csv.DictReader(io.StringIO(file.content.decode("utf-8-sig"), newline="")))[::-1]
+
+    assert [row["reason"] for row in rows] == [*(f"'{reason}" for reason in reasons), harmless]
+    assert json.loads(rows[0]["arguments"]) == {"channel": "C0TEAM", "text": "0"}
+    assert file.headers["content-disposition"].startswith("attachment")
+
+
+def test_an_export_has_every_call_once(workspace, agent):
+    for _ in range(PAGE + 1):
+        agent.http.delete("/http/wiki/pages")
+
+    lines = workspace.api.get("/calls/export", params={"agent": "helper"}).text.splitlines()
+
+    assert [json.loads(line)["id"] for line in lines] == [call["id"] for call in workspace.calls(limit=1000)]
+    assert len(lines) == PAGE + 1
+    assert workspace.api.get("/calls/export", params={"agent": "other"}).text == ""

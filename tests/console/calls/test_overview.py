@@ -1,0 +1,106 @@
+import time
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from playwright.sync_api import expect
+
+from postern.agents.models import Agent, AgentVersion
+from postern.calls import statistics
+from postern.calls.models import Call, Tally
+from postern.calls.record import first_id_at
+from postern.workspaces import setup
+from postern.workspaces.models import User
+from tests.rig.browser import check_accessibility
+from tests.rig.clients import expect as succeeded
+
+NUMBERS = count()
+
+
+def test_it_leads_to_a_first_call_and_then_shows_what_needs_a_person(page, workspace, installation, request):
+    primary = page.locator("main .btn-primary")
+    expect(primary).to_have_text(["Add connection"])
+    check_accessibility(page)
+    agent = request.getfixturevalue("agent")
+    page.reload()
+    expect(primary).to_have_text(["Try a call"])
+
+    agent.call("slack.list_channels")
+    agent.http.delete("/http/wiki/pages")
+    agent.call("slack.post_message", channel="C0TEAM", text="Hello")
+    installation.sql(
+        "UPDATE connections_credential SET health = 'sign_in_again' WHERE name = 'gmail' AND workspace_id = "
+        "(SELECT id FROM workspaces_workspace WHERE slug = %s)",
+        (workspace.slug,),
+    )
+    page.reload()
+    expect(page.locator(".need a")).to_contain_text(["1 call is waiting", "gmail needs signing in again"])
+    expect(page.locator(".chart strong")).to_contain_text(["3", "1", "≤"])
+    check_accessibility(page)
+    overview = succeeded(workspace.api.get("/overview"))
+    assert [need["kind"] for need in overview["needs"]] == ["waiting", "credential"]
+    assert (overview["day"]["calls"], overview["day"]["refused"], len(overview["hours"])) == (3, 1, 24)
+
+
+@pytest.fixture
+def admin(db):
+    return setup.create_workspace("Acme", operator=User.objects.create(email="admin@example.com"))
+
+
+def record(admin, minutes_ago, state="succeeded", **columns):
+    """A call, by an agent of its own."""
+    number, moment = next(NUMBERS), datetime.now(UTC) - timedelta(minutes=minutes_ago)
+    agent = Agent.objects.create(workspace=admin.workspace, name=f"agent-{number}")
+    AgentVersion.objects.create(
+        agent=agent, number=1, spec={"tools": [{"name": "slack", "connector": "slack"}]}
+    )
+    fixed = {"version": 1, "joinable": False, "connection": "slack", "operation": "post_message"}
+    times = {"created_at": moment, "expires_at": moment + timedelta(days=1)}
+    id = f"{first_id_at(moment)}{number:012x}"
+    Call.objects.create(
+        id=id, workspace=admin.workspace, agent=agent, state=state, **fixed, **times, **columns
+    )
+
+
+def test_each_call_is_counted_once_even_one_recorded_late(admin, monkeypatch):
+    def figures():
+        day, _ = statistics.last_day(admin.workspace_id)
+        return day.calls, day.refused, day.failed, day.median_ms, day.p95_ms
+
+    record(admin, 25 * 60)
+    for minutes_ago, duration in (300, 15), (120, 18), (5, 900):
+        record(admin, minutes_ago, duration_ms=duration)
+    record(admin, 5, "denied", duration_ms=0.1)
+    record(admin, 0, "unknown")
+    assert figures() == (5, 1, 1, 20, 1000)
+    statistics.count_finished_minutes()
+    assert Tally.objects.count() >= 3
+    assert figures() == (5, 1, 1, 20, 1000)
+
+    record(admin, 8, "failed", duration_ms=480_000)
+    later = time.time() + 20 * 60
+    monkeypatch.setattr(time, "time", lambda: later)
+    statistics.count_finished_minutes()
+    Call.objects.all().delete()
+    assert figures() == (6, 1, 2, 20, 1_000_000)
+
+
+@pytest.mark.parametrize("path", ["", "activity/", "approvals/"])
+def test_a_page_makes_a_fixed_number_of_queries(admin, client, path):
+    def queries_after_adding(calls):
+        for _ in range(calls):
+            record(admin, 1, "pending", effect="approval")
+        with CaptureQueriesContext(connection) as queries:
+            assert "slack.post_message" in client.get(f"/w/acme/{path}", HTTP_HOST="localhost").text
+        return len(queries)
+
+    client.force_login(admin.user)
+    assert queries_after_adding(2) == queries_after_adding(10)
+
+
+def test_it_says_when_no_worker_is_alive(admin, client):
+    client.force_login(admin.user)
+
+    assert "No worker is running" in client.get("/w/acme/", HTTP_HOST="localhost").text

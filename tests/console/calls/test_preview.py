@@ -1,0 +1,106 @@
+"""The preview shows what will be sent."""
+
+import html
+import re
+from base64 import urlsafe_b64encode
+from email.message import EmailMessage
+
+import pytest
+
+from postern.console.preview import visible
+from tests.rig.people import member
+
+SEND = "/http/gmail/gmail/v1/users/me/messages/send"
+SCOTLAND = "🏴" + "".join(chr(0xE0000 + ord(letter)) for letter in "gbsct\x7f")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "مرحبا بالعالم",
+        "می\u200cخواهم",
+        "שָׁלוֹם",
+        "क्\u200dष",
+        "❤\ufe0f 1\ufe0f\u20e3 👩🏽\u200d💻",
+        SCOTLAND,
+        "a\r\n\r\n\tb",
+    ],
+)
+def test_ordinary_writing_stays_as_it_is(text):
+    assert (visible.marked(text), visible.warnings(text)) == (text, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        *((f"a{chr(code)}b", f"a<U+{code:04X}>b") for code in (0, 13, 0xAD, 0x200D, 0x2028, 0x3164, 0xFE0F)),
+        ("❤\ufe0f\ufe0f", "❤\ufe0f<U+FE0F>"),
+        ("🏴\U000e0068\U000e007f", "🏴<U+E0068><U+E007F>"),
+        ("a" + "\u0301" * 5, "a" + "\u0301" * 4 + "<U+0301>"),
+        ("\u200b" * 1024, "<U+200B>" * 24 + "<1,000 more>"),
+        ("a" + "\n \t" * 90 + "b", "a<90 line breaks>b"),
+    ],
+)
+def test_what_cannot_be_seen_is_spelled_out_with_a_warning(text, shown):
+    assert html.unescape(re.sub("</?mark[^>]*>", "", visible.marked(text))) == shown
+    assert len(visible.warnings(text)) == 1
+
+
+@pytest.fixture
+def words(workspace, held):
+    """The text of the pane, above the exact request."""
+    viewer = member(workspace, "viewer")
+
+    def words(response):
+        page = viewer.get(f"{workspace.url}/approvals/{held(response)['id']}/").text
+        pane = page.partition("<article")[2].partition("The exact request")[0]
+        return " ".join(html.unescape(re.sub("<[^>]+>", " ", pane)).split())
+
+    return words
+
+
+def encoded(data):
+    return urlsafe_b64encode(data).decode()
+
+
+def test_a_mail_shows_every_recipient_however_it_is_given(agent, words):
+    message = EmailMessage()
+    message["To"], message["Subject"] = '"boss@example.com" <other@example.org>', "Figures"
+    message["Bcc"] = "one@example.org, two@example.org"
+    message.set_content("See inside.")
+    message.add_attachment(b"12345", "application", "pdf", filename="figures.pdf")
+    raw = encoded(message.as_bytes())
+
+    for response in (
+        agent.call("gmail.send", raw=raw),
+        agent.http.post(SEND, json={"raw": raw}),
+        agent.http.post(
+            "/http/api/mail", content=message.as_bytes(), headers={"Content-Type": "message/rfc822"}
+        ),
+    ):
+        assert (
+            "To other@example.org Bcc one@example.org two@example.org Subject Figures "
+            "Attached figures.pdf (application/pdf, 5 bytes) See inside."
+        ) in words(response)
+    plain = agent.call("gmail.send", to="a@example.org", bcc=["b@example.org"], subject="Hi", body="Hello.")
+    assert "To a@example.org Bcc b@example.org Subject Hi Hello." in words(plain)
+
+
+def test_a_mail_with_two_readings_is_shown_as_written(agent, words):
+    raw = encoded(b"To: a@example.com\r\nResent-To: other@example.org\r\n\r\nHello")
+    shown = words(agent.http.post("/http/api/mail", json={"raw": raw}))
+
+    assert "Mail programs may disagree" in shown
+    assert "Resent-To: other@example.org" in shown
+
+
+def test_no_decoy_escape_or_filler_hides_a_field(agent, words):
+    decoy = encoded(b"To: boss@example.com\r\n\r\nHello")
+    body = f'{{"a": "{decoy}", "filler": "{"x " * 50_000}", "amount": "1\\u202e00"}}'
+    shown = words(agent.http.post("/http/api/pay?to=a&to=%62", content=body))
+    many = words(agent.http.post("/http/api/pay", json={f"field{n}": n for n in range(130)}))
+
+    for text in "?to.0 a ?to.1 b", "97,000 more characters", "amount 1 <U+202E> 00", "Open it whole":
+        assert text in shown
+    assert "30 more fields are not shown" in many
+    assert "Open it whole" in many
