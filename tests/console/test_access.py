@@ -18,7 +18,7 @@ BELOW_EDITOR = {
     Role.VIEWER: r"/tokens\b|/replay$|/explain$",
     Role.APPROVER: r"/(approvals|grants|calls|activity)\b",
 }
-ADMINS_ALONE = r"slug[>}]/(people|members|invitations|stores)\b"
+ADMINS_ALONE = r"slug[>}]/(people|members|invitations|stores|notifications)\b"
 
 
 class Visitor:

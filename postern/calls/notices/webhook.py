@@ -1,0 +1,54 @@
+"""A webhook, signed as the Standard Webhooks specification says."""
+
+import hmac
+import secrets
+import time
+from base64 import b64decode, b64encode
+
+import orjson
+
+from postern.calls.notices.models import Channel
+from postern.calls.notices.notice import Notice
+from postern.connections.credentials import sealing
+from postern.connections.network import http, urls
+from postern.connections.network.addresses import Reach
+from postern.connections.request import Request
+from postern.errors import ServiceFailed
+from postern.runtime import loop
+
+TIMEOUT = 15
+_PREFIX = "whsec_"
+
+
+def new_secret() -> str:
+    return _PREFIX + b64encode(secrets.token_bytes(32)).decode()
+
+
+async def send(channel: Channel, notice: Notice) -> str:
+    opened = await loop.blocking(sealing.unseal_json, channel.sealed, channel.sealing_context)
+    body = orjson.dumps(
+        {
+            "type": "notice" if notice.items else "test",
+            "workspace": channel.workspace.slug,
+            "text": notice.title,
+            "url": notice.url,
+            "items": [item.facts | {"since": item.since, "url": item.url} for item in notice.items],
+        }
+    )
+    timestamp = str(int(time.time()))
+    key = b64decode(opened["secret"].removeprefix(_PREFIX))
+    signature = hmac.digest(key, f"{notice.id}.{timestamp}.".encode() + body, "sha256")
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": notice.id,
+        "webhook-timestamp": timestamp,
+        "webhook-signature": f"v1,{b64encode(signature).decode()}",
+    }
+    request = Request("POST", *urls.split(opened["url"]), headers, body)
+    # An admin wrote the address. The reply's body is never shown, so it is not read.
+    reply = await http.stream(request, authorization=None, reach=Reach.INTERNAL, timeout=TIMEOUT)
+    reply.close()
+    answered = f"{request.host} answered {reply.status}."
+    if reply.status >= 300:
+        raise ServiceFailed(answered + (" Redirects are not followed." if reply.status < 400 else ""))
+    return answered
