@@ -189,3 +189,17 @@ def test_signing_in_keeps_the_half_filled_form(chromium, tmp_path):
 
         [entry] = stored(workspace, "half-filled")["tools"]
         assert (entry["credential"], entry["access"]) == ("signed-in", "write")
+
+
+def test_every_service_in_the_grid_has_a_form(workspace):
+    editor, headers = member(workspace, "editor"), {"HX-Request": "true"}
+    grid = editor.get(f"{workspace.url}/drafts/services", headers=headers).text
+    offered = re.findall(r'hx-post="([^"]+connector=([\w-]+))"', grid)
+    catalog = workspace.api.get("/agent-templates").json()["connectors"]
+
+    assert {name for _, name in offered} == {each["id"] for each in catalog if each["kind"] != "web"}
+    for url, name in offered:
+        assert 'name="access" value="read"' in editor.post(url, headers=headers, spec="{}").text, name
+    keyless = {"spec": "{}", "submitted": "True", "access": "approval", "per": "hour"}
+    url = f"{workspace.url}/drafts/connection?connector=outbound-webhook"
+    assert "No credential" in editor.post(url, headers=headers, **keyless).text

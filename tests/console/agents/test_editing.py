@@ -240,10 +240,10 @@ def test_changes_to_different_things_are_both_kept(page, workspace, service, sla
 def test_a_denied_call_drafts_the_rule_that_allows_only_it(page, workspace, service):
     agent = slack_agent(workspace, service, "read")
     page.goto(f"{workspace.url}/agents/{agent.name}/abilities")
-    expect(page.get_by_role("row", name="post_message")).to_contain_text("Denied")
+    expect(page.get_by_role("row", name="post_message Post")).to_contain_text("Denied")
     expect(page.get_by_role("row", name="list_channels").first).to_contain_text("slack-preset-reads")
     check_accessibility(page)
-    page.get_by_role("link", name="post_message").click()
+    page.get_by_role("link", name="post_message", exact=True).click()
     page.get_by_label("channel", exact=True).fill("C0SUPPORT")
     page.get_by_label("text", exact=True).fill("Hello")
     press(page, "Send")
