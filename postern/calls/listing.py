@@ -36,7 +36,7 @@ async def tools(agent: LiveAgent, connection: str | None = None) -> list[Tool]:
 
 async def _tools_of(agent: LiveAgent, connection: Connection) -> list[Tool]:
     if connection.kind != "mcp":
-        return [*_operations(agent, connection), *_raw_request(agent, connection)]
+        return [*await _operations(agent, connection), *_raw_request(agent, connection)]
     try:
         available = await sending.to_server(connection, partial(server_tools.available, connection))
     except PosternError:
@@ -48,12 +48,16 @@ async def _tools_of(agent: LiveAgent, connection: Connection) -> list[Tool]:
     ]
 
 
-def _operations(agent: LiveAgent, connection: Connection) -> Iterable[Tool]:
-    for name, operation in connection.operations.items():
+async def _operations(agent: LiveAgent, connection: Connection) -> list[Tool]:
+    found = []
+    for count, (name, operation) in enumerate(connection.operations.items(), 1):
+        if count % 32 == 0:
+            await asyncio.sleep(0)  # An imported connector may have thousands, and other calls are waiting.
         effect = agent.policy.outlook(connection, name, operation.access).effect
         if effect != "deny":
             description = operation.summary + (_WAITS if effect == "approval" else "")
-            yield _tool(connection, name, operation.access, description, operation.input_schema)
+            found.append(_tool(connection, name, operation.access, description, operation.input_schema))
+    return found
 
 
 def _raw_request(agent: LiveAgent, connection: Connection) -> Iterable[Tool]:
