@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from pydantic import ValidationError
 
 from postern.connections.auth import Auth
-from postern.connections.openapi import documents
+from postern.connections.openapi import documents, importing
 from postern.connections.openapi.description import Description
 from postern.console import forms
 from postern.errors import Invalid
@@ -35,9 +35,11 @@ class ImportForm(forms.Form):
     url = forms.text(
         "Base address", hint="Its credentials are sent here.", list="servers", spellcheck="false"
     )
-    type = ChoiceField(label="Credential", choices=AUTH_TYPES.items())
+    type = ChoiceField(
+        label="Credential", help_text="Check it: many descriptions leave it out.", choices=AUTH_TYPES.items()
+    )
     header = forms.text("Header", required=False, placeholder="X-Api-Key")
-    prefix = forms.text("Word before the key", required=False, placeholder="Token")
+    key_prefix = forms.text("Word before the key", required=False, placeholder="Token")
     param = forms.text("Parameter", required=False, placeholder="api_key")
     token_url = forms.text("Token address", required=False, placeholder="https://")
     replace = BooleanField(label="Replace this workspace's connector of that id", required=False)
@@ -49,8 +51,8 @@ class ImportForm(forms.Form):
 
     def auth(self) -> Auth:
         kind = self.cleaned_data["type"]
-        keys = {"header": ["header", "prefix"], "query": ["param"]}.get(kind, [])
-        settings = {key: self.cleaned_data[key] for key in (["token_url"] if "oauth2" in kind else keys)}
+        given = self.cleaned_data | {"prefix": self.cleaned_data["key_prefix"]}
+        settings = {key: given[key] for key in importing.AUTH_SETTINGS[kind] if key in given}
         try:
             return Auth(type=kind, **settings)
         except ValidationError as error:

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import dropwhile, takewhile
 from typing import Any, get_args
 
 from django.utils.text import slugify
 from pydantic import ValidationError
 
 from postern.connections.auth import Auth
-from postern.connections.catalog import compile_connector
+from postern.connections.catalog import compile_connector, loading
 from postern.connections.catalog.format import Method
 from postern.connections.openapi.arguments import unique
 from postern.connections.openapi.operations import VARIABLE, Conversion
@@ -20,6 +21,7 @@ from postern.connections.openapi.schemas import Schemas
 from postern.errors import Invalid, TooLarge
 
 MAX_OPERATIONS = 5000
+_FILLER = re.compile(r"the|official|rest|http|(open)?api|spec(ification)?|reference|v?[0-9]+")
 _VERBS = ("get", "head", "post", "put", "patch", "delete", "options", "trace")
 
 
@@ -46,7 +48,7 @@ class Description:
         self._document, self._schemas = document, Schemas(document)
         info = mapping(document.get("info"))
         self.name = prose(info.get("title"), 80) or "Imported API"
-        self.id = slugify(self.name).replace("_", "-")[:32].strip("-") or "imported"
+        self.id = _id(self.name)
         self.version = prose(info.get("version"), 40)
         self.endpoints: list[Endpoint] = []
         found = list(self._operations())
@@ -144,6 +146,14 @@ def _check(operation: Node) -> None:
         )
     except Invalid as error:
         raise Inexpressible(prose(error.message.removeprefix(": operations.it."), 300)) from None
+
+
+def _id(title: str) -> str:
+    """Short, since every tool's name starts with it, and not one that the catalog has."""
+    words = re.findall("[a-z0-9]+", slugify(re.sub("['\u2019]s\\b", "", title)))
+    naming = takewhile(lambda word: not _FILLER.fullmatch(word), dropwhile(_FILLER.fullmatch, words))
+    id = "-".join(list(naming)[:2])[:24].strip("-") or "imported"
+    return f"{id}-api" if loading.is_shared(id) else id
 
 
 def _name(method: str, path: str, described: Node) -> str:

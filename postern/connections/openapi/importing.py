@@ -1,10 +1,8 @@
 """A description and a person's choices, made into a connector file."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 from postern.connections.auth import Auth
 from postern.connections.catalog.format import LABEL
@@ -15,8 +13,16 @@ from postern.connections.openapi.description import Description, Endpoint
 from postern.connections.openapi.references import Node, prose
 from postern.errors import Invalid, nearest
 
-_SECRET = {"label": "Client secret"}
-_CLIENT = {"client_id": {"label": "Client ID", "secret": False}, "client_secret": _SECRET}
+AUTH_SETTINGS: dict[str, set[str]] = {
+    "bearer": set(),
+    "header": {"header", "prefix"},
+    "query": {"param"},
+    "basic": set(),
+    "oauth2-refresh": {"token_url", "scopes"},
+    "oauth2-client-credentials": {"token_url", "scopes"},
+    "none": set(),
+}
+_CLIENT = {"client_id": {"label": "Client ID", "secret": False}, "client_secret": {"label": "Client secret"}}
 _FIELDS: dict[str, Node] = {
     "bearer": {"token": {"label": "Token"}},
     "header": {"token": {"label": "API key"}},
@@ -93,18 +99,18 @@ def _picked(description: Description, choices: Choices) -> list[Endpoint]:
 
 def _reads(description: Description, picked: list[Endpoint], confirmed: set[str]) -> tuple[set[str], Node]:
     """Every other operation of the description is a write, whether or not it was picked."""
-    writes = defaultdict(list)
+    writes = reads.Writes()
     for each in description.endpoints:
         if each.name not in confirmed or _is_graphql(each):
             route = reads.Route.of(each)
             # A path whose operations could not be read may have any method.
             for known in [route] if each.method else [route._replace(method=m) for m in ("GET", "POST")]:
-                writes[known.handler].append((known, each))
+                writes.add(known, each)
     patterns: dict[str, str] = {}
     exceptions: list[str] = []
     for each in (each for each in picked if each.name in confirmed):
         route = reads.Route.of(each)
-        found = reads.exceptions(route, writes[route.handler])
+        found = reads.exceptions(route, writes.near(route))
         if isinstance(found, list):
             patterns[each.name] = route.pattern
             exceptions += found
@@ -139,15 +145,13 @@ def _base(description: Description, given: str) -> str:
 
 
 def _credential(auth: Auth) -> Node:
-    is_oauth = auth.type.startswith("oauth2")
     if auth.type == "header" and not auth.header:
         raise Invalid("Name the header that carries the key.", field="header")
-    if is_oauth and not auth.token_url.startswith("https://"):
+    if auth.type.startswith("oauth2") and not auth.token_url.startswith("https://"):
         raise Invalid("The token address must start with https://.", field="token_url")
-    kept = {"header": {"header", "prefix"}, "query": {"param"}, "bearer": {"prefix"}}.get(auth.type, set())
-    settings: dict[str, Any] = auth.model_dump(
-        mode="json", include={"token_url", "scopes"} if is_oauth else kept, exclude_defaults=True
-    )
+    settings = auth.model_dump(mode="json", exclude={"type"}, exclude_defaults=True)
+    for key in settings.keys() - AUTH_SETTINGS[auth.type]:
+        raise Invalid(f"An import's auth of type {auth.type} takes no `{key}`.", field="auth")
     if auth.type == "basic":
         settings = {"user_field": "username", "field": "password"}
     return {"fields": _FIELDS[auth.type], "auth": {"type": auth.type, **settings}}

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from urllib.parse import parse_qsl
 
 from postern.connections.catalog import screening
+from postern.connections.catalog.dotted import as_text
 from postern.connections.catalog.format import HEADER_NAME
 from postern.connections.network import urls
 from postern.connections.openapi import bodies, tool_schemas
@@ -70,8 +71,10 @@ class Conversion:
         self._schemas.spend(len(written))
         found = {}
         for parameter in (resolved(self._document, each) for each in written):
-            place, name = str(parameter.get("in")), str(parameter.get("name", ""))
-            if not name:
+            place, name = str(parameter.get("in")), parameter.get("name")
+            if isinstance(name, int):
+                parameter["name"] = name = as_text(name)
+            if not (name and isinstance(name, str)):
                 raise Inexpressible("One of its parameters has no name.")
             found[place, name.lower() if place == "header" else name] = parameter
         return found

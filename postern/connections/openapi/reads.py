@@ -1,5 +1,6 @@
 """The patterns under which raw requests count as reads, cut so that none takes in another operation."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from re import sub
@@ -30,6 +31,34 @@ class Route(NamedTuple):
     def handler(self) -> str:
         """Servers answer a HEAD by running the GET."""
         return self.method.replace("HEAD", "GET")
+
+
+class Writes:
+    """The routes that are not reads, indexed so that thousands need not each be compared with thousands."""
+
+    def __init__(self) -> None:
+        self._all: list[tuple[Route, Endpoint]] = []
+        self._by_handler: dict[str, set[int]] = defaultdict(set)
+        self._fixed_at: dict[int, set[int]] = defaultdict(set)
+        self._with_word: dict[tuple[int, str], set[int]] = defaultdict(set)
+
+    def add(self, route: Route, endpoint: Endpoint) -> None:
+        number = len(self._all)
+        self._all.append((route, endpoint))
+        self._by_handler[route.handler].add(number)
+        for position, word in _words(route):
+            self._fixed_at[position].add(number)
+            self._with_word[position, word].add(number)
+
+    def near(self, read: Route) -> list[tuple[Route, Endpoint]]:
+        found = self._by_handler[read.handler]
+        for position, word in _words(read):
+            found = (found - self._fixed_at[position]) | (found & self._with_word[position, word])
+        return [self._all[number] for number in sorted(found)]
+
+
+def _words(route: Route) -> list[tuple[int, str]]:
+    return [(position, word) for position, word in enumerate(_folded(route)) if "*" not in word]
 
 
 def exceptions(read: Route, writes: Iterable[tuple[Route, Endpoint]]) -> list[str] | Endpoint:
@@ -75,8 +104,4 @@ def _narrower(read: str, write: str) -> str | None:
 
 
 def _fits(text: str, segment: str) -> bool:
-    return (
-        fnmatchcase(text.lower(), segment.lower().replace("[", "[[]"))
-        if "*" in segment
-        else (text.lower() == segment.lower())
-    )
+    return fnmatchcase(text.lower(), segment.lower().replace("[", "[[]"))

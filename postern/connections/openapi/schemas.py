@@ -19,11 +19,12 @@ MAX_CHAIN = 64
 
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems")
+_SIZED = ("properties", "required", "enum")
 _BOUNDS = {"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"}
 
 
 class Schemas:
-    """In a flat schema, `$ref` and `allOf` are merged in and `type` is a list. Its children are as written."""
+    """In a flat schema, `$ref` and `allOf` are merged in and `type` is a list. Children stay as written."""
 
     def __init__(self, document: Node) -> None:
         self._document = document
@@ -69,6 +70,10 @@ class Schemas:
                     waiting.append(branch)
         return waiting
 
+    def is_own_alternative(self, flat: Node) -> bool:
+        """As is a subtype that inherits, with `allOf`, its parent's list of subtypes."""
+        return any(self.flat(branch) is flat for form in self.forms(flat) for branch in form.get("anyOf", []))
+
     def types(self, flat: Node) -> list[str]:
         return flat.get("type") or list(dict.fromkeys(t for f in self.forms(flat) for t in f.get("type", [])))
 
@@ -113,9 +118,6 @@ class Schemas:
         if first is second:
             return first
         return self._pairs.setdefault((id(first), id(second)), {"allOf": [first, second]})
-
-
-_SIZED = ("properties", "required", "enum")
 
 
 def _keywords(schema: Node) -> Node:

@@ -115,7 +115,7 @@ class _Writer:
             result["properties"] = {name: self._part(child) for name, child in properties.items()}
         if required:
             result["required"] = required
-        if "anyOf" in flat:
+        if "anyOf" in flat and not self._schemas.is_own_alternative(flat):
             result["anyOf"] = [self._part(branch) for branch in flat["anyOf"]]
         for key in ("items", "additionalProperties"):
             if key in flat:

@@ -11,18 +11,19 @@ _MARK = "<!-- Written by `postern connector docs` from the connector files. -->"
 _ABOUT = """\
 # Connectors
 
-**None of these was run against its live service.** Each says what its requests were checked against instead.
-`postern connector prove` tries one with your own credential. For another API, [import its description](importing.md)
-or [write a connector](writing-connectors.md). An argument with `?` is optional."""
+**None of these was run against its live service.** Each says what its requests were checked against.
+`postern connector prove` tries one with your own credential. For another API,
+[import its description](importing.md) or [write a connector](writing-connectors.md).
+An argument with `?` is optional."""
 _FOR_MODELS = """\
 # Postern
 
-> A self-hosted gateway that lets AI agents use real services without holding the keys. Policy decides each call,
-> a write can wait for a person, and every call is recorded.
+> A self-hosted gateway that lets AI agents use real services without holding the keys. Policy decides
+> each call, a write can wait for a person, and every call is recorded.
 
-An agent sends its key to the gateway as `Authorization: Bearer`. `POST /mcp` serves its tools over MCP. `GET /tools`
-lists them with their schemas, and `POST /tools/{connection}.{operation}` takes the arguments as JSON.
-A 428 `approval_pending` means that a person has yet to decide: `GET /calls/{id}?wait=60` waits for the outcome.
+An agent sends its key to the gateway as `Authorization: Bearer`. `POST /mcp` serves its tools over MCP.
+`GET /tools` lists them with their schemas, and `POST /tools/{connection}.{operation}` takes JSON arguments.
+A 428 `approval_pending` means that a person has yet to decide: `GET /calls/{id}?wait=60` waits for it.
 A 424 `outcome_unknown` means that a write may have arrived, so do not send it again.
 
 ## Docs

@@ -55,8 +55,7 @@ def _auth(options: dict[str, Any]) -> dict[str, str] | None:
     if kind == "header":
         header, _, prefix = detail.partition(":")
         return {"type": kind, "header": header, "prefix": prefix}
-    key = {"query": "param", "bearer": "prefix"}.get(kind, "token_url")
-    return {"type": kind, key: detail}
+    return {"type": kind, "param" if kind == "query" else "token_url": detail}
 
 
 def _selected(described: list[Operation], selectors: list[str]) -> list[Operation]:

@@ -32,7 +32,7 @@ def index(request: HttpRequest, actor: Membership) -> HttpResponse:
     search = request.GET.get("q", "").strip()
     own_ids = set(own_connectors.of(actor.workspace_id).values_list("name", flat=True))
     own: list[Connector] = []
-    groups = defaultdict(list)
+    groups: dict[str, list[Connector]] = defaultdict(list)
     for each in sorted(catalog.connectors(actor.workspace_id).values(), key=lambda c: c.name.lower()):
         if _matches(search, each.id, each.name, each.category, each.summary):
             (own if each.id in own_ids else groups[each.category]).append(each)

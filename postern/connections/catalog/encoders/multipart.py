@@ -1,7 +1,7 @@
 """A multipart body from a list of parts, each with a `value` and, if needed, `name`, `filename` and `type`.
 
-Parts with names make `multipart/form-data`; parts without make `multipart/related`. A list among the parts, as
-`$each` gives, counts as its members.
+Parts with names make `multipart/form-data`; parts without make `multipart/related`. A list among the parts,
+as `$each` gives, counts as its members.
 """
 
 import hashlib
