@@ -309,6 +309,11 @@ class Migration(migrations.Migration):
                         name="call_pending",
                     ),
                     models.Index(
+                        condition=models.Q(("state", "pending")),
+                        fields=["state", "workspace", "expires_at"],
+                        name="call_waiting",
+                    ),
+                    models.Index(
                         condition=models.Q(("joinable", True)), fields=["fingerprint"], name="call_joinable"
                     ),
                     models.Index(
