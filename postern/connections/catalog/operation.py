@@ -12,7 +12,7 @@ from postern.connections.catalog.format import ConnectorFormat, OperationFormat,
 from postern.connections.catalog.mistakes import Mistake, at
 from postern.connections.catalog.rules import Rules, readings
 from postern.connections.catalog.steps import Step
-from postern.connections.catalog.templates import REFERENCE, Names, compile_object
+from postern.connections.catalog.templates import REFERENCE, Names, compile_object, compile_template
 from postern.connections.request import Access, Reply, Request
 from postern.errors import Denied
 
@@ -63,6 +63,9 @@ class Operation:
         self.lookups = [step for step in steps if step.format.lookup]
         self.steps = steps[len(self.lookups) :]
         self.method: str = self.steps[-1].format.request.method
+        with at("keep", "at_least"):
+            only_args = replace(names, fields=())
+            self.floor = compile_template(operation.keep.at_least, only_args) if operation.keep else None
         unused = [arg for arg in operation.args if ("arg", arg) not in names.used]
         if unused and file.kind != "web":  # The web's `page` is for Postern itself.
             raise Mistake("is not used by any request", "args", unused[0])
@@ -104,6 +107,10 @@ class Operation:
 
     def result(self, reply: Reply, value: Any, arguments: dict[str, Any]) -> Any:
         result, page = self._shape(reply, value), self.format.page
+        if self.format.keep and self.floor and isinstance(result, list):
+            kept = results.at_least(result, self.format.keep.where, self.floor({"arg": arguments}))
+            if len(kept) < len(result):
+                return kept  # Later pages are older still.
         if not page or not isinstance(result, list):
             return result
         cursor = results.next_cursor(page, reply, value, result, arguments)

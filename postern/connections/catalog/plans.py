@@ -36,6 +36,8 @@ class Planner:
         given = operation.arguments.clean(arguments, self._target.fields)
         known = dict(lookups or {})
         scope = {"arg": given, "field": self._target.fields, "step": known}
+        if operation.floor:
+            operation.floor(scope)  # A bad value is refused before anything is sent.
         for step in operation.lookups if lookups is None else ():
             if step.runs(scope):
                 reply = await send(self._build(step, scope, "read"))

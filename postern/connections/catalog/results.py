@@ -90,6 +90,14 @@ def compile_result(result: ResultFormat, *, paged: bool) -> Callable[[Reply, Any
     return shaped
 
 
+def at_least(items: list[Any], path: str, floor: Any) -> list[Any]:
+    """Without the items whose number at `path` is below the floor."""
+    if not isinstance(floor, int | float):
+        return items
+    get = dotted.getter(path)
+    return [item for item in items if not (isinstance(found := get(item), int | float) and found < floor)]
+
+
 def _next_link(reply: Reply) -> str:
     for url, parameters in _LINK.findall(",".join(reply.headers.getall("link", ()))):
         # Sentry always links to a next page, and marks an empty one.

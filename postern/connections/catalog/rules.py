@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Protocol
 from urllib.parse import unquote
 
-from postern.connections.catalog import graphql
+from postern.connections.catalog import graphql, screening
 from postern.connections.catalog.format import ConnectorFormat
 from postern.connections.catalog.mistakes import at
 from postern.connections.catalog.patterns import compile_patterns
@@ -63,6 +63,8 @@ class Rules:
 
     def listed_access(self, request: Request, lines: Sequence[str]) -> Access:
         file = self._file
+        if file.refuse.values:
+            screening.check_values(request, file.refuse.values)
         if file.graphql and self.is_graphql(lines):
             document = graphql.document_of(request)
             if refused := document.fields.intersection(file.graphql.refused):

@@ -97,6 +97,17 @@ def body_names(request: Request) -> Iterator[str]:
                 yield unquote_plus(name.decode("latin-1").replace("\\", ""))
 
 
+def check_values(request: Request, refused: Mapping[str, re.Pattern[str]]) -> None:
+    """A body has too many spellings to search, so there the parameter itself is refused."""
+    if request.body:
+        check_names(body_names(request), refused)
+    for pair in request.query.split("&"):
+        text = unquote_plus(pair).lower()
+        for name, pattern in refused.items():
+            if any(name in given.lower() for given in form_names(pair)) and (found := pattern.search(text)):
+                raise Denied(f"{found[0][:80]!r} is refused in the parameter {name!r}. Nothing was sent.")
+
+
 def screen(request: Request, refused: Collection[str]) -> None:
     if request.query:
         check_names(form_names(request.query), refused)
