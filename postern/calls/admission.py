@@ -67,7 +67,6 @@ def admit(admissions: list[Admission]) -> None:
             if admission.is_new and _is_counted(record):
                 _count(record, now, records)
         except PosternError as error:
-            record.idempotency_key = ""  # The key stays free for a call that goes ahead.
             record.fail(error, "denied")
         if admission.is_new and not record.error:
             twin = _Twin(record.id, record.fingerprint, record.state, record.effect, lease.WORKER_ID, None)

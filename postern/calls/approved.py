@@ -66,6 +66,7 @@ async def _record_of(call: Call) -> Record:
         call.connection,
         call.operation,
         trace=call.read("held")["trace"],
+        idempotency_key=call.idempotency_key,
         id=call.id,
         fingerprint=call.fingerprint,
     )
@@ -81,7 +82,8 @@ async def _agent_as_stored(call: Call) -> LiveAgent:
 
 async def _as_approved(call: Call, record: Record) -> Prepared:
     revoked = AgentKey.objects.filter(pk=call.key_id or 0).exclude(revoked_at=None)
-    if call.agent.deleted_at or await loop.blocking(revoked.exists):
+    is_revoked = await loop.blocking(revoked.exists)
+    if is_revoked or call.agent.deleted_at:
         raise Denied(
             "The agent, or the key that made this call, was revoked while it waited. Nothing was sent."
         )

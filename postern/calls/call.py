@@ -62,7 +62,7 @@ class Ask:
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Self:
         raw = value["raw"] and RawAsk(**value["raw"] | {"body": b64decode(value["raw"]["body"])})
-        return cls(**value | {"raw": raw})
+        return cls(value["connection"], value["operation"], value["arguments"], raw)
 
 
 @dataclass(slots=True)

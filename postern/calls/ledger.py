@@ -69,7 +69,7 @@ def _execute(statement: str, values: list[Any] | None = None) -> None:
         connection.ensure_connection()
         _set_durable(False)
     with connection.wrap_database_errors:
-        connection.connection.execute(statement, values or ())  # type: ignore[union-attr]
+        connection.connection.execute(statement, values or ())
 
 
 @lru_cache(maxsize=MAX_BATCH)

@@ -30,7 +30,6 @@ async def call(caller: Caller, ask: Ask, *, may_stream: bool = False) -> Answer:
         judge(prepared, record)
     except PosternError as error:
         record.fail(error, "failed" if error.status >= 500 else "denied")
-        record.idempotency_key = ""
         await recorder.finish(record)
         raise
     if record.access == "write" or record.asked_for_again:
@@ -54,7 +53,6 @@ async def refuse(caller: Caller, ask: Ask, error: PosternError) -> PosternError:
     """Records a request that a door could not translate, and returns the error to raise."""
     record = _open_record(caller, ask)
     record.fail(error, "denied")
-    record.idempotency_key = ""
     await recorder.finish(record)
     return error
 

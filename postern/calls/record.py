@@ -22,9 +22,10 @@ _AGENT_KEY = re.compile(r"pst_[0-9a-f]{48}")
 
 COLUMNS = (
     *("id", "workspace_id", "agent_id", "version", "key_id", "door", "connection", "operation", "access"),
-    *("method", "url", "arguments", "request", "worker", "created_at", "fingerprint", "idempotency_key"),
+    *("method", "url", "arguments", "request", "worker", "created_at", "fingerprint"),
     *("digest", "expires_at", "decided_by", "tried_by", "held", "effect", "rules"),
     *("state", "status", "error", "result", "detail", "joinable", "finished_at", "duration_ms"),
+    "idempotency_key",
 )
 OUTCOME_COLUMNS = COLUMNS[COLUMNS.index("state") :]
 
@@ -110,6 +111,10 @@ class Record:
             return self.effect == "approval"
         return bool(self.fingerprint) and self.state in ("pending", "sending", "unknown")
 
+    def _never_began(self, error: PosternError) -> bool:
+        """Then its idempotency key is free again, or a retry would replay a passing outage for ever."""
+        return self.state == "denied" or error.status in (429, 503) or error.details.get("sent") is False
+
     def finish(self, state: str) -> None:
         self.state = state
         self.finished = time.time()
@@ -140,7 +145,6 @@ class Record:
             lease.WORKER_ID,
             _timestamp(self.started),
             self.fingerprint,
-            self.idempotency_key,
             self.digest,
             _timestamp(self.started + APPROVAL_LIFE.total_seconds()) if self.held else None,
             self.decided_by,
@@ -156,4 +160,5 @@ class Record:
             self.joinable,
             finished and _timestamp(finished),
             finished and round((finished - self.started) * 1000, 2),
+            "" if self.error and self._never_began(self.error) else self.idempotency_key,
         )

@@ -79,6 +79,15 @@ def test_a_fresh_key_forces_a_new_call_and_a_used_one_returns_its_own(workspace,
     assert other.http.get(f"/calls/{first}").status_code == 404
 
 
+def test_a_key_is_free_again_if_its_call_never_began(workspace, service):
+    agent = slack_agent(workspace, service, "write")
+    service.reply("POST", "/chat.postMessage", json={"ok": False}, status=429)
+    assert keyed(agent, "a").status_code == 429
+    service.reply("POST", "/chat.postMessage", json={"ok": False, "error": "internal_error"}, status=500)
+    assert [keyed(agent, "a").status_code for _ in range(2)] == [502, 502]
+    assert len(service.requests) == 2
+
+
 def test_duplicates_with_one_key_send_once(each_workspace, service):
     agent = slack_agent(each_workspace, service, "write")
     answers = at_once(agent, 12, **{"Idempotency-Key": "once", "Prefer": "wait=20"})
