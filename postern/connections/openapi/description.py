@@ -160,7 +160,7 @@ def _name(method: str, path: str, described: Node) -> str:
     written = prose(described.get("operationId"), 200)
     for text in (written, method.lower() + " " + VARIABLE.sub(r"by \1", path[:200])):
         words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text).lower()
-        if name := "_".join(re.findall("[a-z0-9]+", words)):
+        if name := "_".join(re.findall("[a-z0-9]+", slugify(re.sub(r"\W", " ", words)))):
             break
     return (name if name[0].isalpha() else f"{method.lower()}_{name}")[:59].rstrip("_")
 

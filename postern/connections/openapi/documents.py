@@ -88,7 +88,8 @@ def _yaml(text: str) -> Any:
         return _build(text)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise _invalid(f"The file is not valid YAML at line {line}: {error.problem}") from None
+        hint = ". Indent with spaces, and remove any ``` lines" * ("cannot start" in str(error.problem))
+        raise _invalid(f"The file is not valid YAML at line {line}: {error.problem}{hint}") from None
     except yaml.YAMLError:
         raise _invalid("The file holds a control character, which JSON and YAML do not allow") from None
 

@@ -71,7 +71,7 @@ class Conversion:
         self._schemas.spend(len(written))
         found = {}
         for parameter in (resolved(self._document, each) for each in written):
-            place, name = str(parameter.get("in")), parameter.get("name")
+            place, name = prose(parameter.get("in"), 20).lower(), parameter.get("name")
             if isinstance(name, int):
                 parameter["name"] = name = as_text(name)
             if not (name and isinstance(name, str)):
