@@ -261,6 +261,9 @@ def test_mail_reaches_approvers_after_an_outage_and_a_restart(tmp_path, service)
             serve(plain, auth_require_tls=False)
             assert "STARTTLS" in send_test(workspace, "mail")[1]
             assert logins == []
+        with ExitStack() as refusing:
+            serve(refusing, tls_context=tls, data_size_limit=10)
+            assert "answered 552" in send_test(workspace, "mail")[1]
         call = held(slack_agent(workspace, service), "private words")
         eventually(lambda: "refused" in workspace.api.get("/notifications/mail").text)
         installation.stop()
@@ -269,7 +272,7 @@ def test_mail_reaches_approvers_after_an_outage_and_a_restart(tmp_path, service)
         eventually(lambda: last_outcome(workspace, "mail") == "sent")
 
     [envelope] = mailbox.envelopes
-    assert (logins, envelope.mail_from) == ([password], "postern@example.com")
+    assert (logins, envelope.mail_from) == ([password] * 2, "postern@example.com")
     assert sorted(envelope.rcpt_tos) == sorted([installation.email, approver.email])
     message = email.message_from_bytes(envelope.content, policy=email.policy.default)
     assert message["Subject"].startswith("[Postern] 1 call waits for approval in <!channel>")

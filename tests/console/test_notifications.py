@@ -24,7 +24,7 @@ def test_an_admin_adds_tests_and_removes_channels(page, workspace, service):
         expect(row(name)).to_contain_text(outcome, timeout=20_000)
 
     page.get_by_role("link", name="Notifications").click()
-    expect(page.get_by_text("Nobody is told yet")).to_be_visible()
+    expect(page.get_by_text("No channels yet")).to_be_visible()
     page.get_by_role("link", name="Add channel").click()
     expect(dialog).to_contain_text("A signed request")
     check_accessibility(page)
@@ -34,7 +34,7 @@ def test_an_admin_adds_tests_and_removes_channels(page, workspace, service):
 
     slack_agent(workspace, service)
     begin("Slack")
-    dialog.get_by_label("Channel", exact=True).fill("C0OPS")
+    dialog.get_by_label("Slack channel").fill("C0OPS")
     dialog.get_by_label("Slack's address").fill(service.url)
     check_accessibility(page)
     dialog.get_by_role("button", name="Add channel").click()

@@ -87,9 +87,8 @@ def _submit(message: EmailMessage, recipients: list[str]) -> list[str]:
             return refused
     except smtplib.SMTPResponseException as error:
         said = error.smtp_error
-        reason = (
-            f"it answered {error.smtp_code} {said.decode(errors='replace') if type(said) is bytes else said}"
-        )
+        words = said if isinstance(said, str) else said.decode(errors="replace")
+        reason = f"it answered {error.smtp_code} {words}"
     except UnicodeError:
         reason = "its host, the sender or the login has a character that SMTP cannot carry"
     except OSError as error:

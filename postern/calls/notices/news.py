@@ -8,13 +8,13 @@ from postern.calls.notices.models import Channel, Told
 from postern.connections.models import Credential, Health
 
 
-def calls(channel: object, workspace: object) -> QuerySet[Call]:
+def calls(channel: int | OuterRef, workspace: int | OuterRef) -> QuerySet[Call]:
     told = Told.objects.filter(channel=channel, state=OuterRef("state"), subject=OuterRef("pk"))
     found = Call.objects.filter(workspace=workspace, state__in=[State.PENDING, State.UNKNOWN])
     return found.exclude(state=State.PENDING, expires_at__lte=timezone.now()).filter(~Exists(told))
 
 
-def credentials(channel: object, workspace: object) -> QuerySet[Credential]:
+def credentials(channel: int | OuterRef, workspace: int | OuterRef) -> QuerySet[Credential]:
     told = Told.objects.filter(channel=channel, state=Health.SIGN_IN_AGAIN, subject=OuterRef("name"))
     return Credential.objects.filter(~Exists(told), workspace=workspace, health=Health.SIGN_IN_AGAIN)
 

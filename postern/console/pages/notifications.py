@@ -24,7 +24,8 @@ class ChannelForm(forms.Form):
     name = forms.text("Name", maxlength=64)
 
     def __init__(self, *args: Any, kind: Kind, actor: Membership, **options: Any) -> None:
-        super().__init__(*args, initial={"name": kind.value}, **options)
+        super().__init__(*args, **options)
+        self.initial["name"] = kind.value
         if kind == Kind.WEBHOOK:
             hint = "Postern seals it, and from then on shows only its host."
             self.fields["url"] = forms.text("URL", hint=hint, placeholder="https://", autofocus=True)
@@ -34,7 +35,7 @@ class ChannelForm(forms.Form):
             hint = "Its app needs the chat:write scope."
             self.fields["credential"] = ChoiceField(choices=self.credentials, help_text=hint)
             hint = "Its id, or its link. Invite the app to the channel first."
-            self.fields["slack_channel"] = forms.text("Channel", hint=hint, placeholder="C0123456789")
+            self.fields["slack_channel"] = forms.text("Slack channel", hint=hint, placeholder="C0123456789")
             hint = "Only if it is not https://slack.com/api, as for GovSlack."
             self.fields["url"] = forms.text("Slack's address", hint=hint, required=False)
 
@@ -71,7 +72,7 @@ def send_test(request: HttpRequest, actor: Membership, name: str) -> HttpRespons
     if channel.last_outcome == Outcome.SENT:
         messages.success(request, f"Sent a test to {name}.")
     else:
-        messages.error(request, f"The test of {name} did not succeed. Its row says why.")
+        messages.error(request, f"{name}: {channel.last_message}")
     return go(request, "notifications", actor.workspace.slug)
 
 
