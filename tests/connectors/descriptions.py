@@ -97,6 +97,12 @@ def _type(validator, kind, instance, schema):
         yield from jsonschema.Draft7Validator.VALIDATORS["type"](validator, kind, instance, schema)
 
 
+def _required(validator, names, instance, schema):
+    """Microsoft's description requires `@odata.type` of every object, and its own examples leave it out."""
+    needed = [name for name in names if name != "@odata.type"]
+    yield from jsonschema.Draft7Validator.VALIDATORS["required"](validator, needed, instance, schema)
+
+
 def _misfits(root, schema, value, place):
     def reference(validator, target, instance, _):
         yield from validator.descend(instance, _resolve(root, {"$ref": target}))
@@ -104,6 +110,7 @@ def _misfits(root, schema, value, place):
     # Providers' `oneOf` branches often overlap.
     keywords = {"$ref": reference, "type": _type, "oneOf": jsonschema.Draft7Validator.VALIDATORS["anyOf"]}
     keywords |= dict.fromkeys(("exclusiveMinimum", "exclusiveMaximum"), lambda *_: ())
+    keywords["required"] = _required
     validator = jsonschema.validators.extend(jsonschema.Draft7Validator, keywords)(schema)
     return [f"{place}{e.json_path[1:]}: {e.message[:200]}" for e in validator.iter_errors(value)]
 
@@ -146,6 +153,8 @@ def openapi(reference, request):
     base = reference.get("base", urlsplit((root.get("servers") or [{"url": ""}])[0]["url"]).path).rstrip("/")
     method = request.method.lower()
     paths = {base + path: item for path, item in root["paths"].items() if method in item}
+    # OData lets an action go without its namespace.
+    paths = {path.replace("/microsoft.graph.", "/"): item for path, item in paths.items()}
     if not (path := _best_path(paths, request.path)):
         return [f"{request.method} {request.path} is not described"]
     operation = paths[path][method]

@@ -100,7 +100,7 @@ def test_requests_agree_with_the_providers_own_description(bench):
         pytest.skip(str(reason))
     wrong = []
     for (exchange, _), *by_reference in zip(pairs, *verdicts, strict=True):
-        excused = tuple(f".{name} is " for name in exchange.get("undescribed", ()))
+        excused = tuple(f".{name}{end}" for name in exchange.get("undescribed", ()) for end in (" is ", ":"))
         left = [[text for text in texts if not any(e in text for e in excused)] for texts in by_reference]
         if left and all(left):
             wrong.append(f"{exchange['sends']}: {left}")

@@ -12,7 +12,7 @@ reference:
 check: {reply: {id: "12", name: Acme}, account: Acme}
 shared:
   - &linked
-    sends: GET /v26.0/me?fields=instagram_business_account
+    sends: GET /v26.0/me/?fields=instagram_business_account
     sdk: page.api_get(fields=["instagram_business_account"])
     reply: {id: "12", instagram_business_account: {id: "178"}}
   - &publish

@@ -5,6 +5,7 @@ operations:
   list_events:
     args: {from: "2027-03-01T00:00:00+01:00", to: 2027-03-08}
     sends: GET /v1.0/me/calendarView?startDateTime=2027-03-01T00:00:00+01:00&endDateTime=2027-03-08&$orderby=start/dateTime&$top=50
+    undescribed: [$orderby]  # The description lists no nested property to sort by.
     reply:
       value: [{id: e1, location: {displayName: Room 1}}]
       "@odata.nextLink": https://graph.microsoft.com/v1.0/me/calendarView?$skip=50

@@ -11,6 +11,7 @@ operations:
         body: {contentType: text, content: "1 < 2"}
         toRecipients: [{emailAddress: {address: sales@example.com}}, {emailAddress: {address: help@example.com}}]
         bccRecipients: [{emailAddress: {address: audit@example.com}}]
+    undescribed: [message]  # The description spells it Message, and the reference pages do not.
     status: 202
     reply: ""
     result: null

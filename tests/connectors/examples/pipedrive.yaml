@@ -1,5 +1,5 @@
 credential: {token: SECRET}
-reference: {source: "npm:pipedrive@33.7.0/dist/versions/v2/api/deals-api.*", base: /api/v2}
+reference: {source: "npm:pipedrive@33.7.0/dist/versions/v2/**/*deal*", base: /api/v2}
 check: {reply: {data: {email: editor@example.com, company_name: Acme}}, account: "editor@example.com, Acme"}
 operations:
   list_deals:

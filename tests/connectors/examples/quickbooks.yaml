@@ -44,7 +44,8 @@ operations:
     body: {DisplayName: Paper Co, PrimaryEmailAddr: {Address: sales@example.com}}
     sdk: |
       vendor = Vendor.from_json({"DisplayName": "Paper Co", "PrimaryEmailAddr": {"Address": "sales@example.com"}})
-      vendor.__dict__ = {name: value for name, value in vars(vendor).items() if name in vars(Vendor()) and value != getattr(Vendor(), name)}
+      defaults = vars(Vendor())  # The client would send them all.
+      vendor.__dict__ = {name: value for name, value in vars(vendor).items() if value != defaults[name]}
       vendor.Id = None
       vendor.save(qb=client)
     reply: {Vendor: {Id: "3"}}
@@ -52,7 +53,7 @@ operations:
 raw:
   reads: ["GET /query?query=select+*+from+Bill", GET /reports/ProfitAndLoss, GET /invoice/1/pdf]
   writes: ["POST /bill?operation=delete", GET /invoice/1/send]
-  refused: [POST /batch, GET /../1234/bill/7]
+  refused: [POST /batch, GET /%2E%2E/1234/bill/7, "GET /bill/7?access_token=other"]
 failures:
   - {reply: {Fault: {Error: [{Message: Error parsing query, Detail: Bad token}]}}, says: Error parsing query; Bad token}
   - {status: 429, retry_after: 60}

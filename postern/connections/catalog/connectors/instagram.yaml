@@ -48,7 +48,7 @@ shared:
     name: page
     lookup: true
     unless: "{arg.ig_account_id}"
-    request: {method: GET, path: /v26.0/me, query: {fields: instagram_business_account}}
+    request: {method: GET, path: /v26.0/me/, query: {fields: instagram_business_account}}
   - &prepare {method: POST, form: {image_url: "{arg.image_url}", caption: "{arg.text}"}}
   - &list
     method: GET

@@ -2,7 +2,7 @@ id: linkedin
 name: LinkedIn
 category: Social
 summary: Publish posts as a member or a company Page, and read a Page's posts.
-checked_against: LinkedIn's Python client, linkedin-api-client, for the form of requests. It does not describe their fields.
+checked_against: LinkedIn's Python client, linkedin-api-client, for the form of requests. It does not describe their fields, or the image upload.
 url: https://api.linkedin.com
 origins: [https://www.linkedin.com]
 setup:

@@ -2,7 +2,7 @@ id: quickbooks
 name: QuickBooks
 category: Accounting
 summary: Read bills, vendors and vendor credits, and add vendors.
-checked_against: The community's Python client, python-quickbooks. Intuit publishes no description.
+checked_against: The community's Python client, python-quickbooks.
 url: https://quickbooks.api.intuit.com
 path_prefix: /v3/company/{field.realm_id}
 also_at: ["https://sandbox-quickbooks.api.intuit.com/v3/company/*"]
