@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import F, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from postern.agents.models import Agent
@@ -13,6 +14,7 @@ from postern.calls.record import first_id_at
 from postern.errors import NotFound
 
 PAGE = 500
+SAMPLE = 2000
 
 
 def calls(
@@ -21,31 +23,55 @@ def calls(
     agent: str | None = None,
     connection: str | None = None,
     state: str | None = None,
+    effect: str | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> QuerySet[Call]:
     """Without the columns that can be large."""
-    found = Call.objects.filter(workspace_id=workspace_id).select_related("agent").defer("result", "held")
+    wanted: dict[str, list[Any]] = {
+        column: [value]
+        for column, value in (("connection", connection), ("state", state), ("effect", effect))
+        if value
+    }
     if agent:
-        ids = Agent.objects.filter(workspace_id=workspace_id, name=agent).values_list("pk", flat=True)
-        found = found.filter(agent_id__in=list(ids))
-    if connection:
-        found = found.filter(connection=connection)
-    if state:
-        found = found.filter(state=state)
+        named = Agent.objects.filter(workspace_id=workspace_id, name=agent)
+        wanted["agent_id"] = list(named.values_list("pk", flat=True))
+    found = Call.objects.filter(workspace_id=workspace_id).select_related("agent").defer("result", "held")
     if since:
         found = found.filter(pk__gte=first_id_at(_aware(since)))
     if until:
         found = found.filter(pk__lt=first_id_at(_aware(until)))
+    return _narrowed(found, wanted)
+
+
+def _narrowed(found: QuerySet[Call], wanted: dict[str, list[Any]]) -> QuerySet[Call]:
+    """SQLite knows nothing of how rare a value is, so only the rarest is left where an index can serve it."""
+
+    def having(among: QuerySet[Call], column: str, values: list[Any]) -> QuerySet[Call]:
+        # A partial index is matched by equality alone.
+        return among.filter(**{column: values[0]} if len(values) == 1 else {f"{column}__in": values})
+
+    def reach(column: str) -> str:
+        """How far back a fixed number of its calls go."""
+        ids = having(found, column, wanted[column]).order_by("-pk").values_list("pk", flat=True)
+        return "".join(ids[SAMPLE : SAMPLE + 1])
+
+    columns = sorted(wanted, key=reach) if len(wanted) > 1 else list(wanted)
+    for column in columns[:1]:
+        found = having(found, column, wanted[column])
+    for column in columns[1:]:
+        unindexed = found.alias(**{f"any_{column}": Coalesce(column, column)})
+        found = having(unindexed, f"any_{column}", wanted[column])
     return found
 
 
 def held_calls(workspace_id: int, **conditions: Any) -> QuerySet[Call]:
     """Those that needed approval. One whose time has run out is not pending, even before the sweep."""
-    found = calls(workspace_id, **conditions)
     if conditions.get("state") == State.PENDING:
-        return found.filter(expires_at__gt=timezone.now())
-    return found.filter(effect="approval")
+        # Not as a range of `expires_at`, whose index would need every waiting call sorted.
+        unindexed = calls(workspace_id, **conditions).alias(ends=Coalesce("expires_at", "expires_at"))
+        return unindexed.filter(ends__gt=timezone.now())
+    return calls(workspace_id, effect="approval", **conditions)
 
 
 def call(workspace_id: int, call_id: str) -> Call:

@@ -84,6 +84,9 @@ class Call(models.Model):
             models.Index(fields=["state", "workspace", "id"], name="call_by_state"),
             models.Index(fields=["workspace", "connection", "id"], name="call_by_connection"),
             models.Index(fields=["agent", "expires_at"], condition=Q(state="pending"), name="call_pending"),
+            models.Index(
+                fields=["state", "workspace", "expires_at"], condition=Q(state="pending"), name="call_waiting"
+            ),
             models.Index(fields=["fingerprint"], condition=Q(joinable=True), name="call_joinable"),
             models.Index(fields=["fingerprint", "id"], condition=Q(effect="approval"), name="call_held"),
             models.Index(fields=["workspace", "id"], condition=Q(effect="approval"), name="call_approvals"),

@@ -21,6 +21,7 @@ class Approval(Input):
 
 class Denial(Input):
     reason: str = Field("", description="The agent reads it.")
+    digest: str | None = Field(None, description="If given, it must be the call's.")
 
 
 class Seen(Input):
@@ -92,8 +93,9 @@ def approve(request: ApiRequest, call_id: str, body: Approval) -> dict[str, Any]
 
 
 @router.post("/approvals/{call_id}/deny", auth=Needs(Role.APPROVER), response=CallOut)
-def deny(request: ApiRequest, call_id: str, body: Denial) -> dict[str, Any]:
-    approvals.deny(history.call(request.auth.workspace_id, call_id), reason=body.reason, actor=request.auth)
+def deny(request: ApiRequest, call_id: str, body: Denial = Denial()) -> dict[str, Any]:  # noqa: B008
+    call = history.call(request.auth.workspace_id, call_id)
+    approvals.deny(call, reason=body.reason, actor=request.auth, seen_digest=body.digest)
     return summary(history.call(request.auth.workspace_id, call_id))
 
 

@@ -42,7 +42,7 @@ class Account:
         operation = self.connector and self.connector.operations.get(self.call.operation)
         return operation.summary.partition(". ")[0].rstrip(".") if operation else ""
 
-    @property
+    @cached_property
     def gist(self) -> str:
         return request.gist(self.call)
 

@@ -12,8 +12,9 @@ from postern.connections.catalog.encoders import base64_bytes, html_text, mime_f
 RECIPIENTS = ("to", "cc", "bcc")
 _HEADERS = ("from", *RECIPIENTS, "reply_to", "subject")
 _BODIES = ("body", "text", "html")
-_PLUMBING = ("mime_version", "content_type", "content_transfer_encoding")
+_PLUMBING = ("mime-version", "content-type", "content-transfer-encoding", "content-disposition")
 _HEADER = re.compile(rb"[!-9;-~]{1,200}:")
+_GLANCED = re.compile(rb"(?im)^(?:to|b?cc|subject): *(.*)")
 _ADDRESSED = re.compile(rb"(?im)^(?:resent-)?(?:to|b?cc)\s*:")
 
 
@@ -58,6 +59,15 @@ def encoded_in(source: str, text: str) -> Mail | None:
         return None
 
 
+def glance(text: str) -> list[str]:
+    """The recipients and subject that an encoded message starts with. Quick and rough, for a list."""
+    try:
+        head = base64_bytes.convert(text[:1024]).replace(b"\r", b"").partition(b"\n\n")[0]
+    except ValueError:
+        return []
+    return [value.decode(errors="replace") for value in _GLANCED.findall(head)]
+
+
 def written_in(source: str, data: bytes) -> Mail | None:
     if not (_HEADER.match(data.lstrip()) and _ADDRESSED.search(data)):
         return None
@@ -75,9 +85,12 @@ def _read(source: str, data: bytes) -> Mail:
         if name in fields:
             mail.add_header(name, fields[name])
     for name, value in message.items():
-        if name.lower().replace("-", "_") not in (*_HEADERS, *_PLUMBING):
+        if name.lower().replace("-", "_") not in _HEADERS and not _is_plumbing(name):
             mail.add_header(name, str(value))
     for part in message.walk():
+        own = [f"{name}: {value}" for name, value in part.items() if not _is_plumbing(name)]
+        if own and part is not message:
+            mail.parts.append(("Headers of the next part", "\n".join(own)))
         _add_part(mail, part)
     return mail
 
@@ -96,6 +109,10 @@ def _add_part(mail: Mail, part: EmailMessage) -> None:
         mail.parts.append((name, part.get_content()))
     else:
         mail.add_text(part.get_content().removesuffix("\n"), is_html=part.get_content_subtype() == "html")
+
+
+def _is_plumbing(header: str) -> bool:
+    return header.lower() in _PLUMBING
 
 
 def _is_text(value: Any) -> bool:

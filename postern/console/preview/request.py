@@ -15,6 +15,7 @@ from postern.connections.catalog import Connector
 from postern.console.preview import mail, visible
 from postern.errors import Invalid
 
+LINE = 160
 MOST_FIELDS = 100
 MOST_OF_A_VALUE = 3_000  # So that one long value cannot push the next out of sight.
 MOST_OF_A_BODY = 20_000
@@ -71,6 +72,7 @@ class Preview:
                 self.add_mail(encoded)
             else:
                 self.fields.append(self.excerpt(name, text))
+        self.fields.sort(key=lambda excerpt: len(excerpt.text) > LINE * 2)  # Short ones stay in sight.
         self.fields_left_out = sum(1 for _ in leaves)
         self.cut |= bool(self.fields_left_out)
 
@@ -110,11 +112,9 @@ def gist(call: Call) -> str:
     """One line for a list."""
     arguments = call.read("arguments")
     if not (call.operation and isinstance(arguments, dict)):
-        return call.url.partition("://")[2][:160] or call.url[:160]
-    texts = (
-        text for _, text in islice(_leaves(arguments), 6) if len(text) < 160 or " " in text or "://" in text
-    )
-    return " · ".join(text[:160].replace("\n", " ") for text in texts)[:160]
+        return call.url.split("://", 1)[-1][:LINE]
+    texts = (each for _, text in islice(_leaves(arguments), 6) for each in mail.glance(text) or [text])
+    return " ".join(" · ".join(text[:LINE] for text in texts).split())[:LINE]
 
 
 def _values_of(request: Json) -> Json:

@@ -9,6 +9,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from postern.calls.history import PAGE
+from tests.rig import secret
 from tests.rig.browser import check_accessibility
 from tests.rig.people import member
 
@@ -61,6 +62,21 @@ def test_a_call_shows_its_rule_as_it_was_at_the_time(workspace, service):
     assert (refused.status_code, "since" in refused.text) == (422, True)
 
 
+def test_a_model_call_shows_its_tokens_and_searches(workspace, service):
+    search = {"type": "server_tool_use", "id": "s1", "name": "web_search", "input": {"query": "<b>vat\u202e"}}
+    pages = [{"type": "web_search_result", "url": "https://example.org/rates"}]
+    found = {"type": "web_search_tool_result", "tool_use_id": "s1", "content": pages}
+    usage = {"input_tokens": 1234, "output_tokens": 56}
+    service.reply("POST", "*", json={"type": "message", "content": [search, found], "usage": usage})
+    workspace.credential("model", {"token": secret()})
+    agent = workspace.agent({"model": {"provider": "anthropic", "credential": "model", "url": service.url}})
+    assert agent.http.post("/model/v1/messages", json={"model": "small", "messages": []}).status_code == 200
+
+    page = member(workspace, "viewer").get(f"{workspace.url}/activity/{workspace.calls()[0]['id']}/").text
+    for text in "<dt>Input tokens</dt><dd>1234", "&lt;b&gt;vat<mark", "https://example.org/rates":
+        assert text in page
+
+
 def test_exported_cells_stay_text(workspace, installation, post):
     reasons = [f"{start}1+1" for start in ("=", "+", "-", "@", "\t", "\r", "\n", " =", "\uff1d")]
     harmless = 'a","=1+1\r\n=2+2, é'
@@ -74,6 +90,22 @@ def test_exported_cells_stay_text(workspace, installation, post):
     assert [row["reason"] for row in rows] == [*(f"'{reason}" for reason in reasons), harmless]
     assert json.loads(rows[0]["arguments"]) == {"channel": "C0TEAM", "text": "0"}
     assert file.headers["content-disposition"].startswith("attachment")
+
+
+def test_filters_combine(workspace, agent, post):
+    agent.http.get("/http/wiki/pages")
+    agent.http.delete("/http/wiki/pages")
+    agent.call("slack.list_channels")
+    workspace.deny(post("No"))
+
+    def found(path, **filters):
+        items = workspace.api.get(path, params={"agent": "helper", **filters}).json()["items"]
+        return [(call["connection"], call["state"]) for call in items]
+
+    assert found("/calls", connection="wiki", state="succeeded") == [("wiki", "succeeded")]
+    assert found("/calls", agent="other", connection="wiki") == []
+    assert found("/approvals", connection="slack") == [("slack", "rejected")]
+    assert found("/approvals", state="succeeded") == []
 
 
 def test_an_export_has_every_call_once(workspace, agent):

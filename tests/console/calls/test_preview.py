@@ -94,6 +94,14 @@ def test_a_mail_with_two_readings_is_shown_as_written(agent, words):
     assert "Resent-To: other@example.org" in shown
 
 
+def test_a_message_inside_a_message_is_shown_too(workspace, agent, words):
+    inner = b"Content-Type: message/rfc822\r\n\r\nSubject: Tucked away\r\n\r\nThe figures."
+    shown = words(agent.call("gmail.send", raw=encoded(b"To: a@example.com\r\nSubject: Hi\r\n" + inner)))
+
+    assert "Subject: Tucked away The figures." in shown
+    assert "a@example.com · Hi" in member(workspace).get(f"{workspace.url}/approvals/rows").text
+
+
 def test_no_decoy_escape_or_filler_hides_a_field(agent, words):
     decoy = encoded(b"To: boss@example.com\r\n\r\nHello")
     body = f'{{"a": "{decoy}", "filler": "{"x " * 50_000}", "amount": "1\\u202e00"}}'

@@ -53,7 +53,7 @@ def deny(request: HttpRequest, actor: Membership, call_id: str) -> HttpResponse:
 @page(get=Role.APPROVER, post=Role.APPROVER)
 def edit(request: HttpRequest, actor: Membership, call_id: str) -> HttpResponse:
     call = history.call(actor.workspace_id, call_id)
-    if not (call.operation and call.held):
+    if not call.operation or call.state != State.PENDING:
         raise Conflict("Only a named operation that is still waiting can be edited.")
     form = EditForm.of(request, call=call, as_json="json" in request.GET)
     if form.is_valid():
