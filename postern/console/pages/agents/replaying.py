@@ -16,7 +16,6 @@ SLICE_SECONDS = 1
 MOST_CALLS = 100_000
 MOST_GROUPS = 50
 _OUTCOMES = {"allow": "allowed", "approval": "waits", "deny": "denied"}
-_signer = signing.Signer(salt="replay")
 
 
 @page(post=Role.EDITOR)
@@ -25,7 +24,7 @@ def step(request: HttpRequest, bench: Bench) -> HttpResponse:
     if bench.agent is None:
         raise Invalid("A new agent has no calls to replay.")
     try:
-        so_far = _signer.unsign_object(request.POST["so_far"])
+        so_far = signing.loads(request.POST["so_far"], salt="replay")
     except (KeyError, signing.BadSignature):
         total = bench.agent.calls.all()[:MOST_CALLS].count()
         so_far = {"total": total, "examined": 0, "skipped": 0, "changed": 0, "groups": {}, "next": None}
@@ -34,7 +33,7 @@ def step(request: HttpRequest, bench: Bench) -> HttpResponse:
     goes_on = found.next and so_far["examined"] < MOST_CALLS
     context = so_far | {
         "agent": bench.agent,
-        "so_far": goes_on and _signer.sign_object(so_far, compress=True),
+        "so_far": goes_on and signing.dumps(so_far, salt="replay", compress=True),
     }
     return render(request, "agents/replay.html", context)
 
