@@ -18,7 +18,7 @@ RESERVED_NAMES = ("new", "check", "rules")  # They are words in the addresses of
 
 def check(spec: dict[str, Any], *, actor: Membership) -> dict[str, Any]:
     """The specification as it would be stored. Refuses all that saving would, and saves nothing."""
-    draft = drafts.prepare(spec, actor.workspace_id)
+    draft = drafts.prepare(spec, actor.workspace_id, actor)
     with transaction.atomic():
         draft.bind(actor)
         transaction.set_rollback(True)
@@ -34,7 +34,7 @@ def check_name(name: str) -> str:
 
 def create(name: str, spec: dict[str, Any], *, actor: Membership) -> Agent:
     name = check_name(name)
-    draft = drafts.prepare(spec, actor.workspace_id)
+    draft = drafts.prepare(spec, actor.workspace_id, actor)
     with transaction.atomic():
         try:
             agent = Agent.objects.create(workspace_id=actor.workspace_id, name=name)
@@ -49,7 +49,7 @@ def save_version(
     agent: Agent, spec: dict[str, Any], *, actor: Membership, based_on: int | None = None
 ) -> AgentVersion:
     """`based_on` is the version that the editor began with."""
-    draft = drafts.prepare(spec, actor.workspace_id)
+    draft = drafts.prepare(spec, actor.workspace_id, actor)
     with transaction.atomic():
         current = _locked(agent)
         if based_on not in (None, current.latest):

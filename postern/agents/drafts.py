@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from postern.agents import regeneration, validation
@@ -10,7 +10,7 @@ from postern.agents.cedar import source, vetting
 from postern.agents.spec import AgentSpec, invalid
 from postern.connections.connection import Connection
 from postern.connections.credentials import actions as credentials
-from postern.connections.credentials import pasted
+from postern.connections.credentials import binding, pasted
 from postern.connections.models import Credential
 from postern.connections.spec import ConnectionSpec
 from postern.errors import Forbidden, Invalid, nearest
@@ -23,12 +23,15 @@ class Draft:
     connections: dict[str, Connection]
     model: Connection | None
     credentials: dict[str, Credential]
+    adopted: tuple[Credential, ...] = ()  # Those that take their connector from this specification.
 
     def bind(self, actor: Membership) -> None:
         """Binds each credential to where this specification sends it. Call it in a transaction."""
         # Locked in one order, or two saves that name the same credentials could deadlock.
         named = Credential.objects.filter(pk__in=[each.pk for each in self.credentials.values()])
         list(named.select_for_update().order_by("pk").values_list("pk"))
+        for credential in self.adopted:
+            binding.keep_connector(credential, actor=actor)
         fields = {f"tools[{index}]": each for index, each in enumerate(self.connections.values())}
         for field, connection in (fields | ({"model": self.model} if self.model else {})).items():
             if connection.credential:
@@ -39,22 +42,28 @@ class Draft:
                 credentials.expose(secret.credential, secret.key, actor=actor)
 
 
-def prepare(given: object, workspace_id: int) -> Draft:
+def prepare(given: object, workspace_id: int, actor: Membership | None = None) -> Draft:
     """With its presets written again. May take a moment, so call it outside a transaction."""
-    draft = resolve(given, workspace_id)
+    draft = resolve(given, workspace_id, actor)
     text = draft.spec.policy.tools
     policy = vetting.parse(text)
     validation.check(policy, draft.connections)
     text = regeneration.regenerate(text, policy, draft.connections)
     for span in source.split(text):
         vetting.trust(span.text)
-    return Draft(draft.spec.with_policy(text), draft.connections, draft.model, draft.credentials)
+    return replace(draft, spec=draft.spec.with_policy(text))
 
 
-def resolve(given: object, workspace_id: int) -> Draft:
-    """Checks all but the policy."""
+def resolve(given: object, workspace_id: int, actor: Membership | None = None) -> Draft:
+    """Checks all but the policy. `actor` is who would save it."""
     spec = AgentSpec.parse(given)
     found = named_credentials(spec, workspace_id)
+    adopted = tuple(
+        credential
+        for tool in spec.tools
+        if actor and tool.connector and (credential := found.get(tool.credential or ""))
+        if binding.read_as(credential, tool.connector, actor=actor)
+    )
     connections = {
         tool.name: _connect(tool, f"tools[{index}]", found, workspace_id)
         for index, tool in enumerate(spec.tools)
@@ -62,7 +71,7 @@ def resolve(given: object, workspace_id: int) -> Draft:
     model = _connect(spec.model.as_connection(), "model", found, workspace_id) if spec.model else None
     for index, secret in enumerate(spec.secrets):
         _require(secret.credential, f"secrets[{index}]", found, workspace_id)
-    return Draft(spec, connections, model, found)
+    return Draft(spec, connections, model, found, adopted)
 
 
 def named_credentials(spec: AgentSpec, workspace_id: int) -> dict[str, Credential]:

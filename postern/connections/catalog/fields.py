@@ -110,7 +110,7 @@ class Fields:
             if not (text := public_values.get(key, field.default)):
                 raise Invalid(
                     f"{self._file.name} needs {key!r} ({field.label}) in its credential. Make the credential "
-                    f"for the connector {self._file.id!r}, or give the connection a `url`.",
+                    f"for the connector {self._file.id!r}, with that value.",
                     field="credential",
                 )
             text = self._clean_one(key, field, text)

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
+from postern.connections import catalog
 from postern.connections.credentials import pasted, rows
 from postern.connections.models import Credential
-from postern.errors import Forbidden, Invalid, nearest
+from postern.errors import Conflict, Forbidden, Invalid, nearest
+from postern.runtime import jobs
 from postern.workspaces import changes
 from postern.workspaces.models import Membership
 
@@ -15,6 +17,33 @@ from postern.workspaces.models import Membership
 def bind(name: str, origins: Iterable[str], *, actor: Membership) -> Credential:
     """For saving an agent: the named credential, bound to these origins if it is not yet."""
     return add_origins(_named(name, actor), origins, actor=actor)
+
+
+def read_as(credential: Credential, connector_id: str, *, actor: Membership) -> bool:
+    """Gives a credential that was made without a connector this one, if it holds fields such as Jira's site.
+
+    It asks a worker, and changes only the object: `keep_connector` saves it. Says whether it changed.
+    """
+    # The catalog's only: an editor's own connector could declare a secret to be public.
+    connector = None if credential.connector else catalog.connectors().get(connector_id)
+    if not connector or set(credential.keys).isdisjoint(connector.credential_fields.public):
+        return False
+    if not credential.may_be_bound_by(actor):
+        return False
+    described = jobs.ask("credentials.describe", {"id": credential.pk, "connector": connector.id})
+    credential.connector, credential.public_values = connector.id, described["public_values"]
+    return True
+
+
+@transaction.atomic
+def keep_connector(read: Credential, *, actor: Membership) -> None:
+    credential = rows.locked(read.pk)
+    if credential.revision != read.revision or credential.connector not in ("", read.connector):
+        raise Conflict(f"'{credential.name}' changed meanwhile. Nothing was saved: try again.")
+    credential.connector, credential.public_values = read.connector, read.public_values
+    credential.save(update_fields=["connector", "public_values"])
+    changes.record(actor, "credential.connector_set", credential.name, connector=read.connector)
+    rows.announce(credential)
 
 
 @transaction.atomic

@@ -40,6 +40,7 @@ async def _inspect(args: dict[str, Any]) -> dict[str, Any]:
 @jobs.handler("credentials.describe")
 async def _describe(args: dict[str, Any]) -> dict[str, Any]:
     credential = await loop.blocking(rows.read, args["id"])
+    credential.connector = credential.connector or args.get("connector", "")
     values = (await opened.fresh(credential.pk)).values
     if not values or await loop.blocking(contents.has_own_connector, credential):
         return {"keys": sorted(values), "public_values": credential.public_values}
