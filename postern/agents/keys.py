@@ -12,7 +12,8 @@ from postern.workspaces import tokens
 
 PREFIX = "pst"
 
-_FORM = re.compile(f"{PREFIX}_[0-9a-f]{{48}}")
+FORM = re.compile(f"{PREFIX}_[0-9a-f]{{48}}")
+_FORM_IN_BYTES = re.compile(FORM.pattern.encode())
 _used: set[int] = set()
 note_use = _used.add
 
@@ -24,8 +25,16 @@ def refusal() -> Unauthorized:
     )
 
 
+def is_in(data: bytes) -> bool:
+    return _FORM_IN_BYTES.search(data) is not None
+
+
+def hidden(text: str) -> str:
+    return FORM.sub("[redacted]", text) if PREFIX in text else text
+
+
 async def _load_owner(key: str) -> tuple[int, int]:
-    if _FORM.fullmatch(key):
+    if FORM.fullmatch(key):
         found = AgentKey.objects.filter(digest=tokens.digest(key), revoked_at=None).values_list(
             "agent_id", "pk"
         )

@@ -52,7 +52,7 @@ def approve(
 
 
 @transaction.atomic
-def deny(call: Call, *, reason: str, actor: Membership) -> None:
+def deny(call: Call, *, reason: str, actor: Membership, seen_digest: str | None = None) -> None:
     if len(reason := reason.strip()) > MAX_REASON:
         raise Invalid(f"A reason has at most {MAX_REASON:,} characters.", field="reason")
     why = f"Their reason: {reason}" if reason else "They gave no reason."
@@ -61,6 +61,8 @@ def deny(call: Call, *, reason: str, actor: Membership) -> None:
     )
     now = timezone.now()
     still_open = pending(actor.workspace_id).filter(pk=call.pk)
+    if seen_digest is not None:
+        still_open = still_open.filter(digest=seen_digest)
     if not still_open.update(
         state=State.REJECTED,
         decided_by=actor.user.email,
@@ -121,7 +123,7 @@ def _closed(call: Call) -> Conflict:
         return Conflict("This call has expired, and was not sent. The agent can ask again.", code="expired")
     if call.state == State.PENDING:
         return Conflict(
-            "The digest is not this call's, so it was not approved. Read the call again.",
+            "The digest is not this call's, so nothing was decided. Read the call again.",
             code="digest_mismatch",
         )
     return Conflict(f"This call is not waiting for approval: it is {call.state}.", code="already_decided")

@@ -78,6 +78,8 @@ def _statement(vendor: str, rows: int) -> str:
     table = Call._meta.db_table
     row = f"({', '.join(['?' if vendor == 'sqlite' else '%s'] * len(COLUMNS))})"
     outcome = ", ".join(f"{column} = excluded.{column}" for column in OUTCOME_COLUMNS)
+    # Once a call has stopped taking joins, another may hold its place in the unique index.
+    outcome = outcome.replace("excluded.joinable", f"excluded.joinable AND {table}.joinable")
     return (
         f"INSERT INTO {table} ({', '.join(COLUMNS)}) VALUES {', '.join([row] * rows)} "  # noqa: S608
         f"ON CONFLICT (id) DO UPDATE SET {outcome} "

@@ -4,15 +4,13 @@ import logging
 from contextlib import suppress
 from typing import Any
 
-import orjson
-
 from postern.calls import recorder, waiting
 from postern.calls.bodies import reply_from_json
 from postern.calls.call import Answer, Ask, Caller, Progress
 from postern.calls.kinds.base import Prepared
 from postern.calls.limits import applying
 from postern.calls.preparing import prepare
-from postern.calls.record import Record
+from postern.calls.record import Record, dump
 from postern.connections.request import StreamedReply
 from postern.errors import Denied, OutcomeUnknown, PosternError, Unavailable
 from postern.runtime import logs
@@ -76,7 +74,7 @@ async def carry_out(prepared: Prepared, record: Record, progress: Progress | Non
     try:
         result = await prepared.carry_out(record, progress, may_stream=may_stream)
         if record.fingerprint and not isinstance(result, StreamedReply):
-            record.result = orjson.dumps(prepared.stored(result)).decode()
+            record.result = dump(prepared.stored(result)) or "null"
         if not record.error:
             record.finish("succeeded")
     except PosternError as error:

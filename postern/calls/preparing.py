@@ -6,19 +6,20 @@ from typing import Any
 from postern.agents.live import LiveAgent
 from postern.calls import sending
 from postern.calls.call import Ask
-from postern.calls.kinds.base import Prepared
+from postern.calls.kinds.base import Prepared, refuse_agent_keys
 from postern.calls.kinds.hand_over import HandOver
 from postern.calls.kinds.operation import OperationCall
 from postern.calls.kinds.raw import RawCall
 from postern.calls.kinds.tool import ToolCall
 from postern.calls.mentions.kind import MentionsCall
 from postern.calls.model.kind import ModelCall
-from postern.calls.record import Record
+from postern.calls.record import Record, dump
 from postern.calls.web.kinds import FetchCall
 from postern.connections.connection import Connection
 from postern.connections.mcp import tools
 from postern.connections.request import Reply, Request
 from postern.errors import Denied, NotFound, nearest
+from postern.runtime import loop
 
 
 def connection_of(agent: LiveAgent, name: str) -> Connection:
@@ -40,10 +41,11 @@ async def prepare(ask: Ask, record: Record, lookups: dict[str, Any] | None = Non
     if record.door == "run":
         return HandOver(ask, record.agent)
     if record.door == "model" and ask.raw:
-        return ModelCall(ask, ask.raw, record.agent)
+        return await loop.by_size(len(ask.raw.body), ModelCall, ask, ask.raw, record.agent)
     connection = connection_of(record.agent, ask.connection)
     if ask.raw:
-        return RawCall(ask, connection, ask.raw)
+        return await loop.by_size(len(ask.raw.body), RawCall, ask, connection, ask.raw)
+    refuse_agent_keys(dump(ask.arguments).encode())
     if connection.kind == "mcp":
         tool = await sending.to_server(connection, lambda added: tools.find(connection, added, ask.operation))
         return ToolCall(ask, connection, tool)

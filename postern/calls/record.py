@@ -1,7 +1,6 @@
 """A call's record while a worker holds it in memory."""
 
 import os
-import re
 import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -10,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from postern.agents import keys
 from postern.agents.live import LiveAgent
 from postern.calls.bodies import PREVIEW_BYTES
 from postern.calls.models import APPROVAL_LIFE
@@ -18,7 +18,7 @@ from postern.errors import OutcomeUnknown, PosternError
 from postern.runtime import lease
 
 MAX_URL = 8192
-_AGENT_KEY = re.compile(r"pst_[0-9a-f]{48}")
+MAX_DEPTH = 100
 
 COLUMNS = (
     *("id", "workspace_id", "agent_id", "version", "key_id", "door", "connection", "operation", "access"),
@@ -36,7 +36,23 @@ def first_id_at(moment: datetime) -> str:
 
 
 def dump(value: Any) -> str:
-    return "" if value is None else orjson.dumps(value).decode()
+    """Never fails, because a worker refuses all calls while it has an outcome that it cannot store."""
+    try:
+        return "" if value is None else orjson.dumps(value).decode()
+    except orjson.JSONEncodeError:
+        return orjson.dumps(_tamed(value, MAX_DEPTH)).decode()
+
+
+def _tamed(value: Any, depth: int) -> Any:
+    if isinstance(value, dict | list | tuple) and not depth:
+        return None
+    if isinstance(value, dict):
+        return {_tamed(str(key), 0): _tamed(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_tamed(item, depth - 1) for item in value]
+    if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63):
+        return value
+    return str(value).encode(errors="replace").decode()
 
 
 def dump_arguments(arguments: Any) -> str:
@@ -51,9 +67,9 @@ def dump_error(error: PosternError) -> str:
 
 def _storable(text: str) -> str:
     """Without what PostgreSQL cannot store, and without a key that an agent put in the wrong place."""
-    if "pst_" in text:
-        text = _AGENT_KEY.sub("[redacted]", text)
-    return text.replace("\0", "\N{REPLACEMENT CHARACTER}")
+    if not text.isascii():
+        text = text.encode(errors="replace").decode()
+    return keys.hidden(text).replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 
 @lru_cache(maxsize=64)

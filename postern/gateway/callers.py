@@ -15,6 +15,7 @@ from postern.gateway.exchange import Exchange
 
 MAX_WAIT = 3600
 _KEY = "pst_"
+_KEY_WITHIN = re.compile(rf"\b{_KEY}\w+")  # As in `Token token=<key>`, or `<key>:X` for Basic.
 _PREFER_WAIT = re.compile(r'(?:^|[,;])\s*wait\s*=\s*"?(\d{1,9})', re.IGNORECASE | re.ASCII)
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 
@@ -48,11 +49,13 @@ def _take_key(headers: dict[str, str]) -> str:
         return value
     if scheme.lower() == "basic":
         with suppress(ValueError):
-            user, _, password = b64decode(value).decode().rpartition(":")
-            return password or user
+            value = b64decode(value).decode()
+    if found := _KEY_WITHIN.search(f"{scheme} {value}"):
+        return found[0]
     for name, other in headers.items():
-        if other.startswith(_KEY):
-            return headers.pop(name)
+        if found := _KEY_WITHIN.search(other):
+            del headers[name]
+            return found[0]
     if value:
         return value
     raise Unauthorized("No agent key came with this request. Send it as `Authorization: Bearer <key>`.")

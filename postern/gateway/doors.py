@@ -14,6 +14,7 @@ from postern.gateway import links
 from postern.gateway.callers import MAX_WAIT
 from postern.gateway.exchange import Exchange
 from postern.gateway.relay import answer_headers, relay
+from postern.runtime import loop
 
 _HOST = re.compile(r"[\w.:\[\]-]{1,255}", re.ASCII)
 _CALL_ID = re.compile(r"call_[0-9a-f]{1,35}")
@@ -29,7 +30,7 @@ async def tools(exchange: Exchange, caller: Caller, name: str) -> None:
         if connection not in caller.agent.connections:
             raise await _unknown_tool(caller, unquote(name))
         body = await exchange.body()
-        arguments = jsontext.parse(body) if body.strip() else {}
+        arguments = await loop.by_size(len(body), jsontext.parse, body) if body.strip() else {}
         if not isinstance(arguments, dict):
             raise Invalid("The body must be a JSON object of arguments.", code="invalid_arguments")
     except PosternError as error:

@@ -9,6 +9,7 @@ from postern.calls import waiting
 from postern.connections.network import addresses
 from postern.gateway.routing import application
 from postern.runtime import loop
+from postern.runtime.protocol import BoundedHead
 
 # Longer than clients and load balancers keep an idle connection, so that they are the ones to close it.
 KEEP_ALIVE_SECONDS = 75
@@ -22,7 +23,7 @@ class Listener:
         config = uvicorn.Config(
             application,
             interface="asgi3",
-            http="httptools",
+            http=BoundedHead,
             ws="none",
             lifespan="off",
             log_config=None,

@@ -37,6 +37,8 @@ def answer_headers(answer: Answer) -> list[tuple[str, str]]:
 
 async def relay(exchange: Exchange, answer: Answer, links: Links | None = None) -> None:
     reply: Reply | StreamedReply = answer.result
+    if reply.status > 599:
+        reply.status = 500  # As RFC 9110 has a client read a status that does not exist.
     headers = [*answer_headers(answer), _SANDBOX]
     for name, value in reply.headers.items():
         name = name.lower()

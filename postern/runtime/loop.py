@@ -20,6 +20,7 @@ R = TypeVar("R", bound=Routine)
 
 DRAIN_SECONDS = 30
 BLOCKING_THREADS = 12  # Each may hold a database connection.
+LARGE_BYTES = 256 * 1024
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +66,11 @@ async def blocking(function: Callable[..., T], *args: Any) -> T:
     """Runs database or other blocking work on a thread."""
     work = partial(copy_context().run, with_database, function, *args)  # Its log lines keep the call's id.
     return await asyncio.get_running_loop().run_in_executor(_pool, work)
+
+
+async def by_size(size: int, function: Callable[..., T], *args: Any) -> T:
+    """Work on `size` bytes of input: on a thread, if it could hold up other calls."""
+    return await asyncio.to_thread(function, *args) if size > LARGE_BYTES else function(*args)
 
 
 def start() -> None:

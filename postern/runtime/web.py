@@ -7,6 +7,8 @@ from typing import Any
 
 import uvicorn
 
+from postern.runtime.protocol import BoundedHead
+
 DRAIN_SECONDS = 30
 
 
@@ -16,6 +18,7 @@ def serve(application: Callable[..., Any], sock: socket.socket) -> None:
         uvicorn.Config(
             application,
             access_log=False,
+            http=BoundedHead,
             lifespan="off",
             log_config=None,
             proxy_headers=False,

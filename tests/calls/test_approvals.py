@@ -257,3 +257,30 @@ def test_an_agent_cannot_have_more_than_a_thousand_waiting(workspace, slack):
     assert (
         sorted(map(refusal, answers)) == [(428, "approval_pending")] * 1000 + [(429, "too_many_pending")] * 10
     )
+
+
+def test_a_denial_needs_no_body_and_may_name_the_digest(workspace, slack):
+    post(slack, "One")
+    assert workspace.api.post(f"/approvals/{workspace.pending()['id']}/deny").json()["state"] == "rejected"
+    post(slack, "Two")
+    item = workspace.pending()
+    url = f"/approvals/{item['id']}/deny"
+    assert refusal(workspace.api.post(url, json={"digest": "0"})) == (409, "digest_mismatch")
+    assert workspace.api.post(url, json={"digest": item["digest"]}).json()["state"] == "rejected"
+
+
+def test_a_late_outcome_does_not_take_back_the_place_of_a_newer_call(workspace, service):
+    release = threading.Event()
+    policy = '@approval permit (principal, action, resource in Server::"api");'
+    agent = http_agent(workspace, service, None, policy=policy)
+    service.handle("GET", "/v1/slow", lambda _: release.wait(60) and {})
+    late = agent.call("api.request", path="/slow").json()["error"]["call_id"]
+    workspace.approve(workspace.pending())
+    eventually(lambda: service.requests)
+    # As the sweep closes a read whose worker seems dead.
+    workspace.installation.sql(
+        "UPDATE calls_call SET state = 'failed', joinable = false WHERE id = %s", [late]
+    )
+    assert agent.call("api.request", path="/slow").json()["error"]["call_id"] != late
+    release.set()
+    eventually(lambda: workspace.calls(state="succeeded"))

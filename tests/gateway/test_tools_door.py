@@ -68,10 +68,12 @@ def test_the_key_is_taken_wherever_an_sdk_puts_it_and_never_passed_on(workspace,
     agent = http_agent(workspace, service)
     service.reply("GET", "/v1/me", json={})
     client = workspace.installation.client(workspace.installation.gateway_url)
-    pairs = [base64.b64encode(pair.encode()).decode() for pair in (f"me:{agent.key}", f"{agent.key}:")]
-    ways = [f"Bearer {agent.key}", f"token {agent.key}", agent.key, *(f"Basic {pair}" for pair in pairs)]
+    pairs = (f"me:{agent.key}", f"{agent.key}:", f"{agent.key}:X")
+    ways = [prefix + agent.key for prefix in ("Bearer ", "token ", "Token token=", "")]
+    ways += [f"Basic {base64.b64encode(pair.encode()).decode()}" for pair in pairs]
+    elsewhere = [{"X-Api-Key": agent.key}, {"X-Auth": f"Token {agent.key}"}]
 
-    for headers in [*({"Authorization": way} for way in ways), {"X-Api-Key": agent.key}]:
+    for headers in [*({"Authorization": way} for way in ways), *elsewhere]:
         assert client.get("/http/api/me", headers=headers | {"Cookie": "session=1"}).status_code == 200
 
     for request in service.requests:

@@ -3,6 +3,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from postern import jsontext
+from postern.agents import keys
 from postern.agents.policy import Decision, Policy
 from postern.calls.bodies import request_json
 from postern.calls.call import Ask, Progress
@@ -10,7 +11,17 @@ from postern.calls.record import Record
 from postern.calls.tracing import Trace
 from postern.connections.connection import Connection
 from postern.connections.request import Access, Request
-from postern.errors import Denied
+from postern.errors import Denied, Invalid
+
+
+def refuse_agent_keys(*parts: bytes) -> None:
+    """A key that was sent on, or stored with a call that waits, would let others act as the agent."""
+    if any(map(keys.is_in, parts)):
+        raise Invalid(
+            "This request holds an agent's key, which Postern never passes on. Nothing was sent. Leave it "
+            "out: Postern adds the service's own credential.",
+            code="invalid_arguments",
+        )
 
 
 class Prepared(ABC):

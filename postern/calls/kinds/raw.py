@@ -3,11 +3,12 @@
 from collections.abc import AsyncGenerator
 from typing import Any
 
+from postern.agents import keys
 from postern.agents.policy import Decision, Policy
 from postern.calls import recorder, sending
 from postern.calls.bodies import reply_json
 from postern.calls.call import Ask, Progress, RawAsk
-from postern.calls.kinds.base import Prepared
+from postern.calls.kinds.base import Prepared, refuse_agent_keys
 from postern.calls.record import Record
 from postern.calls.web.kinds import request_for
 from postern.connections.connection import Connection
@@ -27,7 +28,9 @@ class RawCall(Prepared):
             request = request_for(raw)
         else:
             request = connection.raw(raw.method, raw.path, raw.query, raw.headers, raw.body)
-        raw.headers = request.headers  # Only what will be sent is stored.
+        refuse_agent_keys(" ".join([request.url, *request.headers.values()]).encode(), request.body)
+        # Only what will be sent is stored. An SDK may have put the key where its token goes in the path.
+        raw.headers, raw.path = request.headers, keys.hidden(raw.path)
         super().__init__(ask, connection, [request], request.access)
 
     def decide(self, policy: Policy) -> Decision:

@@ -31,10 +31,7 @@ async def request(caller: Caller, connection: str, raw: RawAsk) -> Answer:
         try:
             answer = await _hop(caller, Ask(connection, raw=raw), hop, raw.path)
         except PosternError as error:
-            if wrote:
-                error.message = f"The write itself was sent, and answered. {error.message}"
-                error.status = min(error.status, 424)  # After a 5xx, an SDK would send the write again.
-            raise
+            raise _after_a_write(error) if wrote else error from None
         reply = answer.result
         if not (url := redirect_of(raw.path, reply)):
             return answer
@@ -44,7 +41,13 @@ async def request(caller: Caller, connection: str, raw: RawAsk) -> Answer:
             raw = replace(raw, path=url)
         else:
             raw, wrote = RawAsk("GET", url, "", {}, b""), True
-    raise _too_many(answer)
+    raise _after_a_write(_too_many(answer)) if wrote else _too_many(answer)
+
+
+def _after_a_write(error: PosternError) -> PosternError:
+    error.message = f"The write itself was sent, and answered. {error.message}"
+    error.status = min(error.status, 424)  # After a 5xx, an SDK would send the write again.
+    return error
 
 
 async def _hop(caller: Caller, ask: Ask, hop: int, url: object) -> Answer:

@@ -84,6 +84,6 @@ async def _text(reply: Reply, url: str) -> str:
 
 def _decoded(body: bytes, charset: str) -> str:
     try:
-        return body.decode(charset, errors="replace")
-    except LookupError:
+        return body.decode(charset, errors="replace").encode(errors="replace").decode()
+    except (LookupError, ValueError):
         raise ServiceFailed(f"The page is in an unknown character set, {charset[:40]!r}.") from None

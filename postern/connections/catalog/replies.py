@@ -35,7 +35,9 @@ def value_of(reply: Reply) -> Any:
             pass
     charset = re.search(r'charset="?([\w-]+)', content_type)
     try:
-        return reply.body.decode(charset[1] if charset else "utf-8-sig")
+        text = reply.body.decode(charset[1] if charset else "utf-8-sig")
+        text.encode()  # Some character sets can spell half of a character, which JSON cannot carry.
+        return text
     except (UnicodeError, LookupError):
         return {"content_type": content_type, "base64": base64.b64encode(reply.body).decode()}
 

@@ -53,6 +53,10 @@ def reply_headers(received: Mapping[str, str], scrubber: Scrubber) -> CIMultiDic
     headers = CIMultiDict(received)
     for name in _NOT_PASSED_ON:
         headers.popall(name, None)
+    if _CONTROL.search("".join(headers.values())) or not _TOKEN.fullmatch("".join(headers)):
+        headers = CIMultiDict(
+            (name, _as_text(value)) for name, value in headers.items() if _TOKEN.fullmatch(name)
+        )
     if not scrubber:
         return headers
     headers.popall("accept-ranges", None)
@@ -62,6 +66,11 @@ def reply_headers(received: Mapping[str, str], scrubber: Scrubber) -> CIMultiDic
     return CIMultiDict(
         (name, scrubber.text(value)) for name, value in headers.items() if scrubber.text(name) == name
     )
+
+
+def _as_text(value: str) -> str:
+    """Bytes that are not UTF-8 are Latin-1, as HTTP once had it. What is left can be stored and passed on."""
+    return _CONTROL.sub(lambda odd: chr(ord(odd[0]) & 0xFF) if odd[0] > "\x7f" else " ", value)
 
 
 def _check(method: str, target: str, headers: dict[str, str]) -> None:

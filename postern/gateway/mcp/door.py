@@ -28,6 +28,7 @@ from postern.gateway.mcp import envelope, search
 from postern.gateway.mcp.envelope import Message, RpcError
 from postern.gateway.mcp.replies import Replier
 from postern.gateway.mcp.toolbox import Toolbox
+from postern.runtime import loop
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +72,8 @@ async def _read_body(exchange: Exchange) -> Any:
     if "application/json" not in accept and not any(wild in accept for wild in ("*/*", "application/*")):
         raise RpcError(406, INVALID_REQUEST, "Accept must name application/json and text/event-stream.")
     try:
-        return jsontext.parse(await exchange.body())
+        body = await exchange.body()
+        return await loop.by_size(len(body), jsontext.parse, body)
     except Invalid as error:
         raise RpcError(400, PARSE_ERROR, f"{error.message} Nothing was sent.") from None
 
