@@ -13,6 +13,7 @@ from postern.calls.models import Call, Tally
 from postern.calls.record import first_id_at
 from postern.workspaces import setup
 from postern.workspaces.models import User
+from tests.rig import eventually
 from tests.rig.browser import check_accessibility
 from tests.rig.clients import expect as succeeded
 
@@ -42,6 +43,25 @@ def test_it_leads_to_a_first_call_and_then_shows_what_needs_a_person(page, works
     overview = succeeded(workspace.api.get("/overview"))
     assert [need["kind"] for need in overview["needs"]] == ["waiting", "credential"]
     assert (overview["day"]["calls"], overview["day"]["refused"], len(overview["hours"])) == (3, 1, 24)
+
+
+def test_workers_count_the_minutes_on_postgresql(production, service):
+    workspace = production.new_workspace()
+    agent = workspace.agent(
+        {"tools": [{"name": "api", "kind": "http", "url": service.url, "access": "read"}]}
+    )
+    service.reply("GET", "*", json={})
+    agent.http.get("/http/api/items")
+    [call] = workspace.calls(agent=agent.name, connection="api", state="succeeded")
+    earlier = first_id_at(datetime.now(UTC) - timedelta(minutes=20)) + call["id"][-12:]
+    production.sql("UPDATE calls_call SET id = %s, duration_ms = 25 WHERE id = %s", (earlier, call["id"]))
+    production.sql("DELETE FROM calls_tallypass")
+
+    counted = (
+        "SELECT counts FROM calls_tally JOIN workspaces_workspace w ON w.id = workspace_id WHERE slug = %s"
+    )
+    assert eventually(lambda: production.sql(counted, (workspace.slug,))) == [([["succeeded", 30, 1]],)]
+    assert succeeded(workspace.api.get("/overview"))["day"]["median_ms"] == 30
 
 
 @pytest.fixture
