@@ -3,7 +3,7 @@ name: postern
 
 x-postern: &postern
   build: .
-  environment:
+  environment: &settings
     POSTERN_URL: ${POSTERN_URL:-http://127.0.0.1:8000}
     POSTERN_GATEWAY_URL: ${POSTERN_GATEWAY_URL:-http://127.0.0.1:8001}
     POSTERN_SECRET_KEY: ${POSTERN_SECRET_KEY:?make one with openssl rand -hex 32}
@@ -27,6 +27,12 @@ x-server: &server
 x-worker: &worker
   <<: *server
   command: [worker, --host, 0.0.0.0]
+  environment:
+    <<: *settings
+    POSTERN_SMTP_URL: ${POSTERN_SMTP_URL:-}
+    POSTERN_SMTP_FROM: ${POSTERN_SMTP_FROM:-}
+    POSTERN_SMTP_USER: ${POSTERN_SMTP_USER:-}
+    POSTERN_SMTP_PASSWORD: ${POSTERN_SMTP_PASSWORD:-}
   volumes: ["workers:/data"] # It holds the private key, so nothing else mounts it.
   healthcheck:
     test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8001/healthz')"]

@@ -11,7 +11,7 @@ from django.core.management import execute_from_command_line, get_commands, load
 from postern.console import demo, listening, running
 from postern.errors import PosternError
 
-FIRST_COMMANDS = ["up", "demo", "setup", "web", "worker"]
+FIRST_COMMANDS = ["up", "setup", "web", "worker"]
 
 
 def main() -> None:
