@@ -1,7 +1,7 @@
 import argparse
 import resource
 
-from benchmarks import footprint, latency, production, scale, throughput
+from benchmarks import footprint, growth, latency, production, scale, throughput
 from benchmarks.stage import Stage
 
 BENCHMARKS = {
@@ -20,6 +20,9 @@ BENCHMARKS = {
         footprint.download,
         latency.model_stream,
         latency.beside_a_huge_reply,
+        growth.growth,
+        growth.stalls,
+        growth.floods,
         scale.console,
         scale.replay,
         footprint.idle,

@@ -26,7 +26,11 @@ SLOW_SECONDS = 0.5
 
 
 async def application(scope, receive, send):
-    body = (await receive())["body"]
+    body, more = bytearray(), True
+    while more:
+        received = await receive()
+        body += received["body"]
+        more = received["more_body"]
 
     async def answer(chunks, content_type=b"application/json", status=200, pause=0):
         headers = [(b"content-type", content_type)]
@@ -44,6 +48,9 @@ async def application(scope, receive, send):
             await answer([TEXT])
         case "huge":
             await answer([b"[" + b",".join([TEXT] * (30_000_000 // len(TEXT))) + b"]"])
+        case "sized":
+            size = int(scope["path"].rpartition("/")[2])
+            await answer([b"[" + b",".join([TEXT] * (size // len(TEXT))) + b"]"])
         case "clock":
             await answer([orjson.dumps({"received_at": time.time()})])
         case "download":

@@ -18,7 +18,7 @@ daemon off; worker_processes 1; pid nginx.pid; error_log stderr;
 events { worker_connections 4096; }
 http {
   access_log off; keepalive_requests 100000000; client_body_temp_path .; proxy_temp_path .;
-  fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+  fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .; client_max_body_size 0;
   %s
 }
 """

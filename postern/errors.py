@@ -106,9 +106,9 @@ class Unavailable(PosternError):
 
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that names the known names closest to a wrong one."""
-    name = name[:128]
+    name = name[:64]
     pieces = {name[start : start + 3] for start in range(len(name))}
     # A close comparison is slow, and an imported connector may have thousands of names.
-    likeliest = nlargest(60, known, key=lambda other: sum(piece in other for piece in pieces))
+    likeliest = nlargest(12, known, key=lambda other: sum(piece in other for piece in pieces))
     matches = get_close_matches(name, likeliest, n=3, cutoff=0)
     return f"The nearest: {', '.join(matches)}." if matches else "There are none."

@@ -7,9 +7,14 @@ from typing import Any
 
 import orjson
 
-from postern.errors import Invalid
+from postern.errors import Invalid, TooLarge
 
 MAX_DEPTH = 64
+MAX_CONTAINERS = 1_000_000  # Three bytes of `[],` take seventy in memory.
+
+_SLICE = 256 * 1024
+_CONTAINERS = frozenset({dict, list})
+_NOT_MARKS = bytes(set(range(256)) - set(b'"[{'))
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -26,29 +31,49 @@ def _finite(text: str) -> float:
     return number
 
 
-_decode = json.JSONDecoder(object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite).decode
+_hooks: dict[str, Any] = {"object_pairs_hook": _object, "parse_float": _finite, "parse_constant": _finite}
+_decode = json.JSONDecoder(**_hooks).decode
+# Only in a hook can another thread take its turn, and a long list of integers would otherwise call none.
+_decode_in_turns = json.JSONDecoder(**_hooks, parse_int=lambda text: int(text)).decode
 
 
 def _too_deep(value: Any) -> bool:
-    level = [value]
+    level = [value] if type(value) in _CONTAINERS else []
     for _ in range(MAX_DEPTH):
         level = [
             child
             for parent in level
-            if isinstance(parent, dict | list)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) in _CONTAINERS
         ]
         if not level:
             return False
     return True
 
 
+def _count_containers(data: bytes) -> int:
+    """The opening brackets that are outside strings."""
+    marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_MARKS)
+    count = quotes = 0
+    for start in range(0, len(marks), _SLICE):
+        pieces = marks[start : start + _SLICE].split(b'"')
+        count += sum(map(len, pieces[quotes % 2 :: 2]))
+        quotes += len(pieces) - 1
+    return count
+
+
+def check_size(data: bytes, what: str = "The body") -> None:
+    if data.count(b"{") + data.count(b"[") > MAX_CONTAINERS and _count_containers(data) > MAX_CONTAINERS:
+        raise TooLarge(f"{what} holds more than {MAX_CONTAINERS:,} JSON objects and lists.")
+
+
 def parse(data: bytes, what: str = "The body") -> Any:
     """Parses JSON that every other parser would read the same way."""
+    if (brackets := data.count(b"{") + data.count(b"[")) > MAX_CONTAINERS:
+        check_size(data, what)
     try:
-        value = _decode(data.decode("utf-8-sig"))
-        if data.count(b"{") + data.count(b"[") > MAX_DEPTH and _too_deep(value):
+        value = (_decode_in_turns if len(data) > _SLICE else _decode)(data.decode("utf-8-sig"))
+        if brackets > MAX_DEPTH and _too_deep(value):
             raise RecursionError
         orjson.dumps(value)  # Refuses lone surrogates and integers past 64 bits.
     except RecursionError:

@@ -1,11 +1,13 @@
 """A call's arguments as Cedar tags. Only what a rule reads is converted."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 from postern.agents.cedar.engine import Tag
 
-MAX_PATHS = 10_000
+MAX_VALUES = 10_000  # Cedar keeps the interpreter while it reads them.
+MAX_KEY = 256
 
 _LONG = range(-(2**63), 2**63)
 _EXPECTED = {"args": "a single value", "numbers": "a whole number", "lists": "a value or a list of values"}
@@ -22,20 +24,27 @@ def tag(arguments: dict[str, Any], kind: str, path: str) -> Tag | None:
         return None
     if len(found) > 1:
         raise Misfit(f"the argument '{path[:80]}' is given in more than one way")
+    if isinstance(found[0], list) and len(found[0]) > MAX_VALUES:
+        raise Misfit(f"the argument '{path[:80]}' has more than {MAX_VALUES:,} values")
     value = _convert(kind, found[0])
     if value is None:
         raise Misfit(f"the argument '{path[:80]}' is not {_EXPECTED[kind]}")
     return kind, path, value
 
 
-def every_path(arguments: dict[str, Any]) -> list[str]:
-    """For a rule that computes a tag's key, and so may read any argument."""
-    paths: list[str] = []
-    for path, _ in _entries(arguments, ""):
-        if len(paths) == MAX_PATHS or len(path) > MAX_PATHS:
-            raise Misfit("the arguments are too many")
-        paths.append(path)
-    return paths
+def every_tag(arguments: dict[str, Any], kind: str) -> list[Tag]:
+    """For a rule that computes a tag's key, and so may read any argument. No object fits a tag."""
+    if len(arguments) > MAX_VALUES or any(len(key) > MAX_KEY for key in arguments):
+        raise Misfit("the arguments are too many")
+    spelt = {key.casefold(): key for key in arguments}
+    tags = []
+    for key in arguments:
+        # Only a key that spells this one, or its start, can give it a second meaning.
+        starts = accumulate(key.casefold().split("."), "{}.{}".format)
+        rivals = [key, *(spelt[start] for start in starts if start in spelt)]
+        if found := tag({rival: arguments[rival] for rival in rivals}, kind, key):
+            tags.append(found)
+    return tags
 
 
 def leaves(arguments: dict[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -100,9 +100,10 @@ class Case:
         for name in self._readers:
             kind, key = name
             try:
-                for path in tagging.every_path(arguments) if key is None else (key,):
-                    if tag := tagging.tag(arguments, kind, path):
-                        tags.append(tag)
+                if key is None:
+                    tags += tagging.every_tag(arguments, kind)
+                elif tag := tagging.tag(arguments, kind, key):
+                    tags.append(tag)
             except tagging.Misfit as problem:
                 misfits[name] = str(problem)
         return tags, misfits

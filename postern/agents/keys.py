@@ -1,5 +1,6 @@
 """Whose a key is, and when it was last used."""
 
+import asyncio
 import re
 
 from django.utils import timezone
@@ -11,6 +12,7 @@ from postern.runtime.cache import Cache
 from postern.workspaces import tokens
 
 PREFIX = "pst"
+KEYS_A_QUERY = 500
 
 FORM = re.compile(f"{PREFIX}_[0-9a-f]{{48}}")
 _FORM_IN_BYTES = re.compile(FORM.pattern.encode())
@@ -33,12 +35,34 @@ def hidden(text: str) -> str:
     return FORM.sub("[redacted]", text) if PREFIX in text else text
 
 
+def _owners_of(digests: set[str]) -> dict[str, tuple[int, int]]:
+    rows = AgentKey.objects.filter(digest__in=digests, revoked_at=None)
+    return {digest: (agent, key) for digest, agent, key in rows.values_list("digest", "agent_id", "pk")}
+
+
+class _Lookup:
+    """One query for all the keys that came during the last, so that wrong keys cannot fill the threads."""
+
+    next: "_Lookup | None" = None
+    _turn = asyncio.Lock()
+
+    def __init__(self) -> None:
+        self.digests: set[str] = set()
+        self.owners = asyncio.ensure_future(self._ask())
+
+    async def _ask(self) -> dict[str, tuple[int, int]]:
+        async with self._turn:
+            if _Lookup.next is self:
+                _Lookup.next = None
+            return await loop.blocking(_owners_of, self.digests)
+
+
 async def _load_owner(key: str) -> tuple[int, int]:
     if FORM.fullmatch(key):
-        found = AgentKey.objects.filter(digest=tokens.digest(key), revoked_at=None).values_list(
-            "agent_id", "pk"
-        )
-        if owner := await loop.blocking(found.first):
+        if not (lookup := _Lookup.next) or len(lookup.digests) == KEYS_A_QUERY:
+            lookup = _Lookup.next = _Lookup()
+        lookup.digests.add(digest := tokens.digest(key))
+        if owner := (await asyncio.shield(lookup.owners)).get(digest):
             return owner
     raise refusal()  # A cache keeps no errors, so wrong keys take no memory.
 

@@ -87,10 +87,10 @@ async def _as_approved(call: Call, record: Record) -> Prepared:
         raise Denied(
             "The agent, or the key that made this call, was revoked while it waited. Nothing was sent."
         )
-    held = call.read("held")
+    held = await loop.by_size(len(call.held), call.read, "held")
     prepared = await prepare(Ask.from_json(held["ask"]), record, held["lookups"])
-    path.judge(prepared, record)
-    if prepared.digest() != call.digest:
+    await loop.by_size(prepared.ask.size, path.judge, prepared, record)
+    if await loop.by_size(prepared.ask.size, prepared.digest) != call.digest:
         raise Denied(
             "The connection changed while this call waited, so it is no longer what was approved. Nothing "
             "was sent. Ask again."

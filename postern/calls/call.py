@@ -23,6 +23,7 @@ class Caller:
     progress: Progress | None = None
     tried_by: str = ""  # The person who made the call as the agent, from the console.
     trace: Trace | None = None
+    body_bytes: int = 0  # Of the JSON that the arguments came in.
 
 
 @dataclass(slots=True)
@@ -42,6 +43,7 @@ class Ask:
     operation: str = ""
     arguments: dict[str, Any] | None = None
     raw: RawAsk | None = None
+    size: int = 0  # Of the body or the arguments, in bytes, once it is prepared.
 
     def fingerprint(self, agent_id: int) -> str:
         """Equal for the same request, through whichever door it came."""

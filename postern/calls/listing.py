@@ -13,6 +13,7 @@ from postern.connections.connection import Connection
 from postern.connections.mcp import tools as server_tools
 from postern.connections.request import Access
 from postern.errors import PosternError
+from postern.runtime import shares
 
 _WAITS = " A person approves each call first."
 
@@ -36,7 +37,9 @@ async def tools(agent: LiveAgent, connection: str | None = None) -> list[Tool]:
 
 async def _tools_of(agent: LiveAgent, connection: Connection) -> list[Tool]:
     if connection.kind != "mcp":
-        return [*await _operations(agent, connection), *_raw_request(agent, connection)]
+        async with shares.of[agent.id].listing:
+            await asyncio.sleep(0)  # Other agents' calls pass between one connection and the next.
+            return [*await _operations(agent, connection), *_raw_request(agent, connection)]
     try:
         available = await sending.to_server(connection, partial(server_tools.available, connection))
     except PosternError:

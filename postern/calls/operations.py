@@ -6,6 +6,7 @@ from postern.calls import path, raw_operation
 from postern.calls.call import Answer, Ask, Caller
 from postern.calls.web import following
 from postern.errors import PosternError
+from postern.runtime import loop
 
 
 async def call(caller: Caller, connection: str, operation: str, arguments: dict[str, Any]) -> Answer:
@@ -16,9 +17,10 @@ async def call(caller: Caller, connection: str, operation: str, arguments: dict[
     if operation != raw_operation.NAME or not (found and raw_operation.is_offered(found)):
         return await path.call(caller, ask)
     try:
-        raw = raw_operation.from_arguments(arguments)
+        raw = await loop.by_size(caller.body_bytes, raw_operation.from_arguments, arguments)
     except PosternError as error:
         raise await path.refuse(caller, ask, error) from None
     answer = await path.call(caller, Ask(connection, raw=raw))
-    answer.result = raw_operation.to_result(answer.result, answer.call_id)
+    reply = answer.result
+    answer.result = await loop.by_size(len(reply.body), raw_operation.to_result, reply, answer.call_id)
     return answer

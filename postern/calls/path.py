@@ -4,7 +4,10 @@ import logging
 from contextlib import suppress
 from typing import Any
 
+from django.db import Error
+
 from postern.calls import recorder, waiting
+from postern.calls.admission import earlier_call
 from postern.calls.bodies import reply_from_json
 from postern.calls.call import Answer, Ask, Caller, Progress
 from postern.calls.kinds.base import Prepared
@@ -13,7 +16,7 @@ from postern.calls.preparing import prepare
 from postern.calls.record import Record, dump
 from postern.connections.request import StreamedReply
 from postern.errors import Denied, OutcomeUnknown, PosternError, Unavailable
-from postern.runtime import logs
+from postern.runtime import logs, loop
 
 logger = logging.getLogger(__name__)
 
@@ -25,15 +28,14 @@ async def call(caller: Caller, ask: Ask, *, may_stream: bool = False) -> Answer:
     record = _open_record(caller, ask)
     try:
         prepared = await prepare(ask, record)
-        judge(prepared, record)
+        await loop.by_size(ask.size, _judge_and_mark, prepared, record)
     except PosternError as error:
+        if earlier := await _earlier_call(ask, record):
+            logs.call_id.set(earlier)
+            return await _stored_answer(caller, ask, earlier, True)
         record.fail(error, "failed" if error.status >= 500 else "denied")
         await recorder.finish(record)
         raise
-    if record.access == "write" or record.asked_for_again:
-        record.fingerprint = ask.fingerprint(caller.agent.id)
-    if record.effect == "approval":
-        record.held, record.digest = prepared.held(record.trace), prepared.digest()
     if record.fingerprint or applying(caller.agent, ask.connection):
         admission = await recorder.admit(record)
         record = admission.record
@@ -66,6 +68,15 @@ def judge(prepared: Prepared, record: Record) -> None:
     record.request = prepared.shown() if decision.effect == "approval" else prepared.recorded()
     if decision.effect == "deny":
         raise prepared.denial(decision)
+
+
+def _judge_and_mark(prepared: Prepared, record: Record) -> None:
+    """Also notes what a repeat is known by, and what an approver will be shown."""
+    judge(prepared, record)
+    if record.access == "write" or record.asked_for_again:
+        record.fingerprint = prepared.ask.fingerprint(record.agent.id)
+    if record.effect == "approval":
+        record.held, record.digest = prepared.held(record.trace), prepared.digest()
 
 
 async def carry_out(prepared: Prepared, record: Record, progress: Progress | None, may_stream: bool) -> Any:
@@ -115,6 +126,17 @@ def _open_record(caller: Caller, ask: Ask) -> Record:
     if raw := ask.raw:
         record.method, record.url = raw.method, f"{raw.path}?{raw.query}" if raw.query else raw.path
     return record
+
+
+async def _earlier_call(ask: Ask, record: Record) -> str | None:
+    """For a request that could not be prepared, as when its service is down or its first call changed what
+    a lookup finds. "Nothing was sent" would hide the outcome of that first call."""
+    if ask.raw or record.effect or record.agent.paused:
+        return None
+    agent_id = record.agent.id
+    with suppress(Error):  # The refusal's own record meets the same fault.
+        return await loop.blocking(earlier_call, agent_id, ask.fingerprint(agent_id), record.idempotency_key)
+    return None
 
 
 async def _stored_answer(caller: Caller, ask: Ask, call_id: str, joined: bool) -> Answer:

@@ -5,6 +5,7 @@ from typing import Any
 
 from postern.agents.live import LiveAgent
 from postern.calls import sending
+from postern.calls.bodies import PREVIEW_BYTES
 from postern.calls.call import Ask
 from postern.calls.kinds.base import Prepared, refuse_agent_keys
 from postern.calls.kinds.hand_over import HandOver
@@ -40,17 +41,21 @@ async def prepare(ask: Ask, record: Record, lookups: dict[str, Any] | None = Non
         raise Denied("This agent is paused. Nothing was sent. A workspace editor can resume it.", paused=True)
     if record.door == "run":
         return HandOver(ask, record.agent)
+    text = ask.raw.body if ask.raw else dump(ask.arguments).encode()
+    ask.size = size = len(text)
+    if size > 4 * PREVIEW_BYTES:
+        record.arguments = None  # Too long to be recorded, which spares the recorder finding that out.
     if record.door == "model" and ask.raw:
-        return await loop.by_size(len(ask.raw.body), ModelCall, ask, ask.raw, record.agent)
+        return await loop.by_size(size, ModelCall, ask, ask.raw, record.agent)
     connection = connection_of(record.agent, ask.connection)
     if ask.raw:
-        return await loop.by_size(len(ask.raw.body), RawCall, ask, connection, ask.raw)
-    refuse_agent_keys(dump(ask.arguments).encode())
+        return await loop.by_size(size, RawCall, ask, connection, ask.raw)
+    await loop.by_size(size, refuse_agent_keys, text)
     if connection.kind == "mcp":
         tool = await sending.to_server(connection, lambda added: tools.find(connection, added, ask.operation))
-        return ToolCall(ask, connection, tool)
+        return await loop.by_size(size, ToolCall, ask, connection, tool)
     look_up = partial(_look_up, connection, record)
-    plan = await connection.plan(ask.operation, ask.arguments or {}, look_up, lookups)
+    plan = await connection.plan(ask.operation, ask.arguments or {}, look_up, lookups, size)
     if plan.operation.format.socket_mode:
         return MentionsCall(ask, connection, plan)
     return (FetchCall if connection.kind == "web" else OperationCall)(ask, connection, plan)

@@ -11,7 +11,7 @@ from django.db import Error
 from postern.calls.call import Answer, Caller, Progress
 from postern.calls.models import OPEN_STATES, Call, State
 from postern.errors import ApprovalPending, Conflict, NotFound, OutcomeUnknown, PosternError
-from postern.runtime import events, loop
+from postern.runtime import events, loop, shares
 
 PROGRESS_SECONDS = 5
 # A call that is approved just before its wait ends gets this much longer for the service to answer.
@@ -55,8 +55,10 @@ def watching(key: str) -> Iterator[asyncio.Event]:
 
 
 async def load(agent_id: int, call_id: str) -> Call:
-    calls = Call.objects.filter(pk=call_id, agent_id=agent_id).select_related("workspace")
-    if call := await loop.blocking(calls.defer("held", "request").first):
+    async with shares.of[agent_id].querying:
+        calls = Call.objects.filter(pk=call_id, agent_id=agent_id).select_related("workspace")
+        call = await loop.blocking(calls.defer("held", "request").first)
+    if call:
         return call
     raise NotFound("This agent has no call with that id.")
 

@@ -11,6 +11,7 @@ from postern.connections.catalog.dotted import as_text, follow, split
 from postern.connections.catalog.format import Errors, Kind, Level
 from postern.connections.catalog.plans import Plan, Planner
 from postern.connections.catalog.raw import RawRequests
+from postern.connections.catalog.withholding import Withheld
 from postern.connections.network import urls
 from postern.connections.network.addresses import Reach
 from postern.connections.request import Reply, Request, Send
@@ -62,6 +63,8 @@ class Connection:
         self._raw = (
             RawRequests.build(spec, connector, target) if self.kind == "http" and self.origin else None
         )
+        withheld = file.withheld if file else self._raw and self._raw.withheld
+        self.withheld = Withheld(withheld) if withheld else None
 
     def _url(self, public_values: Mapping[str, str]) -> str:
         """The base address. An MCP server's is its endpoint, so a final slash or a query is kept."""
@@ -79,14 +82,20 @@ class Connection:
         return hashlib.sha256(jsontext.canonical([self.workspace_id, where, whom])).hexdigest()
 
     async def plan(
-        self, operation: str, arguments: dict[str, Any], send: Send, lookups: dict[str, Any] | None = None
+        self,
+        operation: str,
+        arguments: dict[str, Any],
+        send: Send,
+        lookups: dict[str, Any] | None = None,
+        size: int = 0,
     ) -> Plan:
+        """`size` is that of the arguments, in bytes."""
         found = self.operations.get(operation)
         if not found or not self._planner:
             names = [f"{self.name}.{name}" for name in self.operations] or [f"{self.name}.request"]
             wanted = f"{self.name}.{operation[:80]}"
             raise NotFound(f"There is no tool {wanted!r}. {nearest(wanted, names)}", code="unknown_tool")
-        return await self._planner.plan(found, arguments, send, lookups)
+        return await self._planner.plan(found, arguments, send, lookups, size)
 
     async def run(self, plan: Plan, send: Send) -> Any:
         """A list that has a further page is a `catalog.Paged`."""

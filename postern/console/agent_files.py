@@ -1,15 +1,15 @@
 """Agents as a file for git: `{"agents": [{"name", "spec"}]}`, or one of those, in JSON or YAML."""
 
 import json
+import re
 from collections import Counter
 from typing import Any
 
 import yaml
 from pydantic import BaseModel, ConfigDict
 
-from postern import jsontext
+from postern import jsontext, yamltext
 from postern.agents.spec import validated
-from postern.connections.catalog.reading import parse_yaml
 from postern.errors import Invalid, TooLarge
 
 MAX_BYTES = 32 * 1024 * 1024
@@ -40,7 +40,13 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 def read(data: bytes, source: str) -> list[Entry]:
     if len(data) > MAX_BYTES:
         raise TooLarge(f"{source} is over {MAX_BYTES >> 20} MiB.")
-    given = jsontext.parse(data, source) if source.lower().endswith(".json") else parse_yaml(data, source)
+    try:
+        text = data.decode(json.detect_encoding(data))  # PowerShell's `>` writes UTF-16.
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Invalid(f"{source}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    is_json = source.lower().endswith(".json") or re.match(r'\s*\{\s*"', text)
+    given = jsontext.parse(text.encode(), source) if is_json else yamltext.parse(text, source)
     try:
         is_one = isinstance(given, dict) and "agents" not in given
         entries = [validated(Entry, given)] if is_one else validated(_File, given).agents

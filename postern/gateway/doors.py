@@ -30,6 +30,7 @@ async def tools(exchange: Exchange, caller: Caller, name: str) -> None:
         if connection not in caller.agent.connections:
             raise await _unknown_tool(caller, unquote(name))
         body = await exchange.body()
+        caller.body_bytes = len(body)
         arguments = await loop.by_size(len(body), jsontext.parse, body) if body.strip() else {}
         if not isinstance(arguments, dict):
             raise Invalid("The body must be a JSON object of arguments.", code="invalid_arguments")

@@ -7,13 +7,16 @@ import orjson
 from starlette.types import Receive, Scope, Send
 
 from postern.errors import BadRequest, PosternError, TooLarge
+from postern.runtime.shares import Claim
 
 MAX_BODY = 32 * 1024 * 1024
+SLICE = 512 * 1024
 Headers = Iterable[tuple[str, str]]
 
 
 class Exchange:
-    __slots__ = ("_receive", "_send", "begun", "headers", "method", "path", "query")
+    __slots__ = ("_receive", "_send", "begun", "claim", "headers", "method", "path", "query")
+    claim: Claim  # Once the agent is known.
 
     def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._receive = receive
@@ -29,13 +32,16 @@ class Exchange:
         self.headers = headers
 
     async def body(self) -> bytes:
-        if int(self.headers.get("content-length", 0)) > MAX_BODY:
+        if (declared := int(self.headers.get("content-length", 0))) > MAX_BODY:
             raise _too_large()
+        self.claim.add_bytes(declared)
         chunks, size = [], 0
         while (message := await self._receive())["type"] == "http.request":
             chunks.append(message["body"])
             if (size := size + len(message["body"])) > MAX_BODY:
                 raise _too_large()
+            if not declared:
+                self.claim.add_bytes(len(message["body"]))
             if not message["more_body"]:
                 return b"".join(chunks)
         raise BadRequest("The request was cut off. Nothing was sent.")
@@ -58,6 +64,9 @@ class Exchange:
         if body and content_type:
             headers.append(("content-type", content_type))
         await self.begin(status, headers)
+        if len(body) > SLICE:
+            await self.write(body)
+            body = b""
         await self._send({"type": "http.response.body", "body": body})
 
     async def json(self, value: Any, status: int = 200, headers: Headers = ()) -> None:
@@ -80,7 +89,10 @@ class Exchange:
         await self._send({"type": "http.response.start", "status": status, "headers": encoded})
 
     async def write(self, chunk: bytes) -> None:
-        await self._send({"type": "http.response.body", "body": chunk, "more_body": True})
+        """In slices, so that a reply which the agent does not read keeps its place in the agent's share."""
+        for start in range(0, len(chunk), SLICE):
+            piece = chunk[start : start + SLICE]
+            await self._send({"type": "http.response.body", "body": piece, "more_body": True})
 
     async def end(self) -> None:
         await self._send({"type": "http.response.body"})

@@ -11,7 +11,7 @@ from postern.errors import NotFound, PosternError, Unavailable
 from postern.gateway import callers, doors
 from postern.gateway.exchange import Exchange
 from postern.gateway.mcp import door as mcp
-from postern.runtime import logs
+from postern.runtime import logs, shares
 
 logger = logging.getLogger(__name__)
 Door = Callable[[Exchange, Caller, str], Awaitable[None]]
@@ -44,7 +44,14 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
         if name not in DOORS:
             raise NotFound(f"The gateway has no such address. Its doors: /{', /'.join(DOORS)}.")
         door, wait = DOORS[name]
-        await door(exchange, await callers.identify(exchange, name, wait), rest)
+        caller = await callers.identify(exchange, name, wait)
+        exchange.claim = claim = shares.Claim(caller.agent.id)
+        try:
+            if claim.share.calls > shares.CALLS_A_TURN:
+                await claim.share.take_turn()
+            await door(exchange, caller, rest)
+        finally:
+            claim.release()
     except Exception as error:
         explained = _explain(error)
         # Once a reply has begun, leaving it unfinished is the only way to say that it is not whole.

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 
 import uvloop
 
+from postern.runtime import shares
 from postern.runtime.threads import with_database
 
 T = TypeVar("T")
@@ -20,7 +22,9 @@ R = TypeVar("R", bound=Routine)
 
 DRAIN_SECONDS = 30
 BLOCKING_THREADS = 12  # Each may hold a database connection.
-LARGE_BYTES = 256 * 1024
+SMALL_BYTES = 8 * 1024
+LARGE_BYTES = 128 * 1024
+BUSY_SWITCH_SECONDS = 0.0005
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +34,8 @@ _services: list[Routine] = []
 _clean_ups: list[Routine] = []
 _running_services: list[asyncio.Task[None]] = []
 _spawned: set[asyncio.Task[Any]] = set()
+_computing = 0
+_usual_switch_seconds = sys.getswitchinterval()
 
 
 def service(function: R) -> R:
@@ -70,7 +76,28 @@ async def blocking(function: Callable[..., T], *args: Any) -> T:
 
 async def by_size(size: int, function: Callable[..., T], *args: Any) -> T:
     """Work on `size` bytes of input: on a thread, if it could hold up other calls."""
-    return await asyncio.to_thread(function, *args) if size > LARGE_BYTES else function(*args)
+    if size <= SMALL_BYTES:
+        return function(*args)
+    if size > LARGE_BYTES:
+        return await compute(function, *args)
+    async with shares.current().computing:  # A thread would cost more than the work. One piece a turn.
+        await asyncio.sleep(0)
+        return function(*args)
+
+
+async def compute(function: Callable[..., T], *args: Any) -> T:
+    """Runs long work on a thread: one piece at a time for each agent."""
+    global _computing
+    async with shares.current().computing:
+        # After each system call, the loop waits this long to get the interpreter back from a busy thread.
+        sys.setswitchinterval(BUSY_SWITCH_SECONDS)
+        _computing += 1
+        try:
+            return await asyncio.to_thread(function, *args)
+        finally:
+            _computing -= 1
+            if not _computing:
+                sys.setswitchinterval(_usual_switch_seconds)
 
 
 def start() -> None:

@@ -1,5 +1,7 @@
 """The HTTP parser of both ports."""
 
+import asyncio
+
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 MAX_HEAD = 512 * 1024  # More than one read, whose start may be the body of the request before.
@@ -7,15 +9,25 @@ MAX_HEADERS = 256
 
 
 class BoundedHead(HttpToolsProtocol):
-    """Uvicorn's own keeps a request's line and headers in memory however long they grow."""
+    """Uvicorn's own keeps a request's line and headers in memory however long they grow or take."""
 
     _head_bytes = 0
+    _head_timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._await_head()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_timer()
+        super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
         if self.scope is None or "path" in self.scope:  # It has a path once the head is whole.
             self._head_bytes = 0
             return
+        self._await_head()
         self._head_bytes += len(data)
         if self._head_bytes > MAX_HEAD and not self.transport.is_closing():
             self.send_400_response("The request's headers are too long. Nothing was sent.")
@@ -23,4 +35,15 @@ class BoundedHead(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         if len(self.headers) > MAX_HEADERS:
             raise ValueError  # The parser then answers 400.
+        self._stop_timer()
         super().on_headers_complete()
+
+    def _await_head(self) -> None:
+        # A request that is sent early waits for the answer to the one before it.
+        if not self._head_timer and (not self.cycle or self.cycle.response_complete):
+            self._head_timer = self.loop.call_later(self.timeout_keep_alive, self.transport.close)
+
+    def _stop_timer(self) -> None:
+        if self._head_timer:
+            self._head_timer.cancel()
+            self._head_timer = None

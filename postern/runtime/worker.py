@@ -1,6 +1,7 @@
 """A worker process: Celery's threads, and beside them the loop that serves the gateway."""
 
 import os
+import resource
 import signal
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -68,6 +69,7 @@ def serve(app: Celery, listener: Callable[[], Listener]) -> None:
     """Works until SIGTERM or SIGINT, finishes what is in flight, and exits."""
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, lambda *_: setattr(state, "should_stop", 0))
+    _allow_many_connections()
     signals.task_postrun.connect(_release_connection)
     app.steps["worker"].add(LoopStep)
     worker = WorkController(
@@ -75,6 +77,14 @@ def serve(app: Celery, listener: Callable[[], Listener]) -> None:
     )
     worker.start()
     raise SystemExit(worker.exitcode)
+
+
+def _allow_many_connections() -> None:
+    """A call in flight takes two, and a process is often given only 1,024 files."""
+    given, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 10_240 if most == resource.RLIM_INFINITY else min(most, 65_536)  # macOS has no stated ceiling.
+    if 0 < given < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 def _release_connection(**_: Any) -> None:

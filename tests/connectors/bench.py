@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from postern import yamltext
 from postern.connections import catalog
 from postern.connections.catalog.loading import built_in_files
-from postern.connections.catalog.reading import parse_yaml
 from tests.rig import Reply, secret
 
 EXAMPLES = Path(__file__).parent / "examples"
@@ -35,7 +35,7 @@ _EXAMPLE_KEYS = {"args", "result", "next", "account", "steps"}
 
 @cache
 def examples_of(id):
-    examples = parse_yaml((EXAMPLES / f"{id}.yaml").read_bytes(), f"examples/{id}.yaml")
+    examples = yamltext.parse((EXAMPLES / f"{id}.yaml").read_bytes(), f"examples/{id}.yaml")
     assert examples.keys() <= _FILE_KEYS
     return examples
 

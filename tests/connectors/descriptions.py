@@ -10,7 +10,7 @@ import graphql
 import jsonschema
 import orjson
 
-from postern.connections.catalog.reading import parse_yaml
+from postern import yamltext
 from tests.connectors import sources
 
 
@@ -23,7 +23,7 @@ def document(source):
     if not parsed.exists():
         parsed.parent.mkdir(parents=True, exist_ok=True)
         scratch = parsed.with_suffix(f".{id(data)}")
-        scratch.write_text(json.dumps(parse_yaml(data, source), default=str))
+        scratch.write_text(json.dumps(yamltext.parse(data, source), default=str))
         scratch.replace(parsed)
     return json.loads(parsed.read_bytes())
 

@@ -13,8 +13,9 @@ from pathlib import Path
 import orjson
 from django.conf import settings
 
+from postern import yamltext
 from postern.connections.catalog.connector import Connector
-from postern.connections.catalog.reading import compile_connector, parse_yaml
+from postern.connections.catalog.reading import compile_connector
 from postern.connections.models import WorkspaceConnector
 from postern.connections.network.addresses import Reach
 from postern.errors import Invalid, nearest
@@ -47,7 +48,7 @@ def load_file(path: Path) -> Connector:
     logo = PACKAGE / "logos" / f"{path.stem}.svg" if built_in else path.with_suffix(".svg")
     try:
         connector = compile_connector(
-            parse_yaml(path.read_bytes(), path.name),
+            yamltext.parse(path.read_bytes(), path.name),
             path.name,
             logo=logo.read_text("utf-8-sig", errors="replace") if logo.exists() else "",
             reach=Reach.PUBLIC if built_in else Reach.INTERNAL,

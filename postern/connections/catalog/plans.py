@@ -11,6 +11,7 @@ from postern.connections.catalog.steps import Step
 from postern.connections.catalog.templates import Scope, bad_argument
 from postern.connections.request import Access, Reply, Request, Send
 from postern.errors import OutcomeUnknown, PosternError, ServiceFailed
+from postern.runtime import loop
 
 
 @dataclass(slots=True)
@@ -31,9 +32,14 @@ class Planner:
         self._target = target
 
     async def plan(
-        self, operation: Operation, arguments: dict[str, Any], send: Send, lookups: dict[str, Any] | None
+        self,
+        operation: Operation,
+        arguments: dict[str, Any],
+        send: Send,
+        lookups: dict[str, Any] | None,
+        size: int,
     ) -> Plan:
-        given = operation.arguments.clean(arguments, self._target.fields)
+        given = await loop.by_size(size, operation.arguments.clean, arguments, self._target.fields)
         known = dict(lookups or {})
         scope = {"arg": given, "field": self._target.fields, "step": known}
         if operation.floor:
@@ -41,10 +47,15 @@ class Planner:
         for step in operation.lookups if lookups is None else ():
             if step.runs(scope):
                 reply = await send(self._build(step, scope, "read"))
-                if not replies.any_holds(step.format.absent_when, reply, value := replies.value_of(reply)):
+                value = await loop.by_size(len(reply.body), replies.value_of, reply)
+                if not replies.any_holds(step.format.absent_when, reply, value):
                     self._raise_failure(operation, reply, value, None)
                     known |= step.kept(value, scope)
-        looked_up = dict(known)
+        return await loop.by_size(size, self._planned, operation, given, known)
+
+    def _planned(self, operation: Operation, given: dict[str, Any], looked_up: dict[str, Any]) -> Plan:
+        known = dict(looked_up)
+        scope = {"arg": given, "field": self._target.fields, "step": known}
         steps, requests = [step for step in operation.steps if step.runs(scope)], []
         if not steps:
             raise bad_argument("These arguments leave nothing to do")
@@ -80,7 +91,8 @@ class Planner:
                 if len(known) > len(plan.lookups):
                     request = self._build(step, scope, plan.access)
                 reply = await send(request)
-                self._raise_failure(plan.operation, reply, value := replies.value_of(reply), request)
+                value = await loop.by_size(size := len(reply.body), replies.value_of, reply)
+                self._raise_failure(plan.operation, reply, value, request)
             except PosternError as error:
                 if index and plan.access == "write":
                     raise _part_way(plan, index, known, error) from None
@@ -90,7 +102,7 @@ class Planner:
                 if missing := [path for path in step.references if path not in known]:
                     reason = f"{self._connector.name}'s answer had no {missing[0].partition('.')[2]}."
                     raise _part_way(plan, index + 1, known, ServiceFailed(reason))
-        return plan.operation.result(reply, value, plan.given)
+        return await loop.by_size(size, plan.operation.result, reply, value, plan.given)
 
 
 def _part_way(plan: Plan, count: int, known: dict[str, Any], error: PosternError) -> PosternError:

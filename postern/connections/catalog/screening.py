@@ -25,6 +25,7 @@ _RESERVED_HEADER = re.compile(
 _PART_NAME = re.compile(rb"""(?i);\s*name(\*[0-9*]*)?\s*=\s*["']?([^"';\r\n]*)""")
 _DISPOSITION = re.compile(rb"(?i)content-disposition\s*:(?:[^\n]|\n[ \t])*")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?(?!(?:utf-?8|us-ascii|iso-8859-1)\b)[^"'\s]""")
+_FORM_PAIR = re.compile(r"(?=[^&;])([^&;=]*)[^&;]*")
 _LOOKS_LIKE_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
 
 
@@ -61,10 +62,11 @@ def check_names(names: Iterable[str], refused: Collection[str]) -> None:
 
 
 def form_names(text: str) -> Iterator[str]:
-    return (unquote_plus(pair.partition("=")[0]) for pair in re.split("[&;]", text) if pair)
+    return (unquote_plus(pair[1]) for pair in _FORM_PAIR.finditer(text))
 
 
 def _is_json(body: bytes) -> bool:
+    jsontext.check_size(body)
     try:
         json.loads(body)
     except RecursionError:

@@ -10,6 +10,7 @@ import orjson
 
 from postern.connections.mcp.protocol import Json
 from postern.connections.request import StreamedReply
+from postern.runtime import loop, shares
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 
@@ -30,7 +31,7 @@ class Reader:
         self._size = 0
 
     async def body(self, reply: StreamedReply) -> bytes:
-        return b"".join([self._counted(chunk) async for chunk in reply.chunks])
+        return b"".join([await self._counted(chunk) async for chunk in reply.chunks])
 
     def decode(self, data: bytes) -> Json | None:
         """The message, or None if this is not a JSON object."""
@@ -57,7 +58,8 @@ class Reader:
                 self.retry_seconds = int(value[:9]) / 1000
             elif not line:
                 self.last_event_id = event_id
-                if message := self.decode(b"\n".join(data)):
+                text = b"\n".join(data)
+                if message := await loop.by_size(len(text), self.decode, text):
                     yield message
                 data = []
 
@@ -65,7 +67,7 @@ class Reader:
         unfinished: list[bytes] = []
         after_return = False
         async for chunk in reply.chunks:
-            rest = self._counted(chunk).removeprefix(b"\n" if after_return else b"")
+            rest = (await self._counted(chunk)).removeprefix(b"\n" if after_return else b"")
             after_return = chunk.endswith(b"\r") if chunk else after_return
             for piece in rest.splitlines(keepends=True):
                 unfinished.append(piece)
@@ -73,8 +75,9 @@ class Reader:
                     yield b"".join(unfinished).rstrip(b"\r\n")
                     unfinished = []
 
-    def _counted(self, chunk: bytes) -> bytes:
+    async def _counted(self, chunk: bytes) -> bytes:
         self._size += len(chunk)
         if self._size > MAX_REPLY_BYTES:
             raise Unreadable(f"sent a reply of more than {MAX_REPLY_BYTES >> 20} MiB")
+        await shares.make_room(self._size)
         return chunk

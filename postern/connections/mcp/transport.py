@@ -102,7 +102,7 @@ class Transport:
             body = await reader.body(reply)
         finally:
             reply.close()
-        message = reader.decode(body)
+        message = await loop.by_size(len(body), reader.decode, body)
         if message and message.get("id") == request["id"]:
             return Response(reply.status, message, "", headers)
         text = orjson.dumps(message) if message else body

@@ -8,6 +8,7 @@ from collections.abc import AsyncGenerator, AsyncIterable
 from multidict import MultiMapping
 
 from postern.connections.network.scrub import Scrubber
+from postern.runtime import loop, shares
 
 MAX_REPLY = 32 * 1024 * 1024
 SLICE = 64 * 1024
@@ -56,7 +57,7 @@ async def scrubbed(chunks: AsyncIterable[bytes], scrubber: Scrubber) -> AsyncGen
     async for chunk in chunks:
         # A body that is full of secrets, or of near misses, is slow to scrub, so it moves off the loop.
         started = time.thread_time()
-        clean = await asyncio.to_thread(stream.feed, chunk) if slow else stream.feed(chunk)
+        clean = await loop.compute(stream.feed, chunk) if slow else stream.feed(chunk)
         slow = slow or time.thread_time() - started > _SLOW_SECONDS
         if clean:
             yield clean
@@ -69,6 +70,7 @@ async def whole(chunks: AsyncIterable[bytes]) -> bytes:
     async for chunk in chunks:
         size += len(chunk)
         check_size(size)
+        await shares.make_room(size)
         pieces.append(chunk)
     return b"".join(pieces)
 

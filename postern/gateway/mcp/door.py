@@ -55,7 +55,7 @@ async def handle(exchange: Exchange, caller: Caller, connection: str | None) -> 
         return
     replier = Replier(exchange)
     try:
-        body = await _read_body(exchange)
+        body = await _read_body(exchange, caller)
         if type(body) is list:
             status, response = await _answer_batch(exchange, caller, connection, body)
         else:
@@ -67,12 +67,13 @@ async def handle(exchange: Exchange, caller: Caller, connection: str | None) -> 
     await (replier.finish(response, status) if response else exchange.respond(202))
 
 
-async def _read_body(exchange: Exchange) -> Any:
+async def _read_body(exchange: Exchange, caller: Caller) -> Any:
     accept = exchange.headers.get("accept") or "*/*"
     if "application/json" not in accept and not any(wild in accept for wild in ("*/*", "application/*")):
         raise RpcError(406, INVALID_REQUEST, "Accept must name application/json and text/event-stream.")
     try:
         body = await exchange.body()
+        caller.body_bytes = len(body)
         return await loop.by_size(len(body), jsontext.parse, body)
     except Invalid as error:
         raise RpcError(400, PARSE_ERROR, f"{error.message} Nothing was sent.") from None
@@ -87,7 +88,13 @@ async def _answer_batch(
         )
     if not 0 < len(bodies) <= MAX_BATCH:
         raise RpcError(400, INVALID_REQUEST, f"A batch has from 1 to {MAX_BATCH} messages.")
-    answers = await asyncio.gather(*(_answer(exchange, caller, connection, body, None) for body in bodies))
+    exchange.claim.add_calls(len(bodies) - 1)
+
+    async def in_turn(body: Any) -> tuple[int, Json | None]:
+        await exchange.claim.share.take_turn()
+        return await _answer(exchange, caller, connection, body, None)
+
+    answers = await asyncio.gather(*map(in_turn, bodies))
     return 200, [response for _, response in answers if response]
 
 

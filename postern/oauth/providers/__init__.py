@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import yaml
 from django.conf import settings
 from pydantic import ValidationError
 
+from postern import yamltext
 from postern.connections.network import urls
 from postern.errors import Invalid, nearest
 from postern.oauth.provider import Provider
@@ -66,9 +66,9 @@ def from_stored(stored: Mapping[str, Any]) -> Provider:
 
 def _read(path: Path) -> Provider:
     try:
-        declared = yaml.load(path.read_bytes(), yaml.CSafeLoader)
-    except (OSError, yaml.YAMLError) as error:
-        raise Invalid(f"The provider file {path.name} cannot be read: {error}") from None
+        declared = yamltext.parse(path.read_bytes(), f"The provider file {path.name}")
+    except OSError as error:
+        raise Invalid(f"The provider file {path.name} cannot be read: {error.strerror}.") from None
     if not isinstance(declared, dict) or not declared.get("authorize_url"):
         raise Invalid(f"The provider file {path.name} needs the keys name, authorize_url and token_url.")
     return parse({**declared, "id": path.stem}, f"The provider file {path.name}")

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from postern import yamltext
 from postern.connections import catalog
-from postern.connections.catalog.reading import parse_yaml
 from postern.connections.models import WorkspaceConnector
 from postern.connections.network.addresses import Reach
 from postern.errors import Invalid
@@ -77,18 +77,18 @@ def test_a_mistake_names_the_file_and_the_key(changes, says):
 
 def test_the_manuals_example_loads():
     example = re.search(r"```yaml\n(.*?)```", MANUAL.read_text(), re.S)[1]
-    connector = catalog.compile_connector(parse_yaml(example.encode(), "tickets.yaml"), "tickets.yaml")
+    connector = catalog.compile_connector(yamltext.parse(example.encode(), "tickets.yaml"), "tickets.yaml")
     assert list(connector.operations) == ["list_tickets", "close_ticket"]
 
 
 def test_yaml_keeps_dates_and_words_as_text():
     text = b"a: [2026-03-10, no, on, 0123, 1:30, 7, true]\n404: x"
-    assert parse_yaml(text, "x") == {"a": ["2026-03-10", "no", "on", "0123", "1:30", 7, True], "404": "x"}
+    assert yamltext.parse(text, "x") == {"a": ["2026-03-10", "no", "on", "0123", "1:30", 7, True], "404": "x"}
 
 
 def test_a_repeated_key_is_an_error_with_its_line():
     with pytest.raises(Invalid, match=r"x\.yaml, line 3: the key 'a' is repeated"):
-        parse_yaml(b"a: 1\nb: 2\na: 3", "x.yaml")
+        yamltext.parse(b"a: 1\nb: 2\na: 3", "x.yaml")
 
 
 @pytest.fixture

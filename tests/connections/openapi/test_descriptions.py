@@ -105,7 +105,7 @@ UNREADABLE = {
     "no operations": "openapi: 3.1.0",
     "holds keys and values": "<html></html>",
     "not valid JSON at line 2": '{"a":\n}',
-    "not valid YAML at line 2": "a:\n\tb: 1",
+    "line 2: found character": "a:\n\tb: 1",
     "'a' is repeated": "a: 1\na: 2",
     "counting those in aliases": ALIAS_BOMB,
     "names nothing that ends before it": "a: &a [*a]",
