@@ -67,6 +67,8 @@ async def _exchange(
             f"A proxy in front of {request.host} answered {reply.status}, so nobody can tell whether the "
             "write was carried out. It will not be sent again. Ask a person to check and settle it."
         )
+    if connection.withheld and request.access == "read":
+        connection.withheld.take_from(reply)
     return reply
 
 

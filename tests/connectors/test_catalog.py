@@ -24,6 +24,14 @@ def test_a_connector_loads_and_tells_an_editor_what_to_do(id):
         assert not [name for e in elements for name in e.attrib if re.search("^on|href|^style$", name)]
 
 
+@pytest.mark.parametrize("id", IDS)
+def test_a_read_is_a_get_or_a_post_to_a_named_endpoint(id):
+    for pattern in catalog.get(id).file.reads:
+        methods, _, path = pattern.partition(" ")
+        assert methods in ("GET", "POST", "GET|POST"), pattern
+        assert methods == "GET" or "*" not in path.rpartition("/")[2], pattern
+
+
 def test_default_connection_names_differ():
     prefixes = [catalog.get(id).prefix for id in IDS]
     assert len(set(prefixes)) == len(prefixes)

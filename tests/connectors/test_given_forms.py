@@ -13,6 +13,8 @@ from postern.errors import Invalid
         ("last_segment", " https://api.calendly.com/scheduled_events/E1/ ", "E1"),
         ("last_segment", "urn:li:organization:7", "7"),
         ("last_segment", 7, "7"),
+        ("url_safe", "Pz8_Pw", "Pz8_Pw"),
+        ("url_safe", "Pz8/\r\nPw==", "Pz8_Pw=="),
         ("rooted", "/", ""),
         ("rooted", "Reports/2027/", "/Reports/2027"),
         ("rooted", "id:a4ayc", "id:a4ayc"),
@@ -94,3 +96,22 @@ def test_twilio_signs_with_the_account_unless_it_has_a_key(pasted, user):
     twilio = catalog.get("twilio")
 
     assert twilio.clean_values({"account_sid": "AC1", "token": "t"} | pasted)[twilio.auth.user_field] == user
+
+
+def cleaned(tool, **arguments):
+    id, name = tool.split(".")
+    return catalog.get(id).operations[name].arguments.clean(arguments, {})
+
+
+def test_numbers_and_ids_are_taken_in_either_type():
+    assert cleaned("github.comment", owner="a", repo="b", number="7", body="8")["number"] == 7
+    assert cleaned("pipedrive.create_deal", title="7", value="12.50") == {"title": "7", "value": 12.5}
+    assert cleaned("asana.list_tasks", project_id=17841400000000001)["project_id"] == "17841400000000001"
+
+
+@pytest.mark.parametrize(
+    "odd", [{"limit": "7.5"}, {"limit": "ten"}, {"project_id": True}, {"project_id": 1234567890123456800}]
+)
+def test_a_number_that_may_mean_something_else_is_refused(odd):
+    with pytest.raises(Invalid, match=next(iter(odd))):
+        cleaned("asana.list_tasks", **{"project_id": "1"} | odd)

@@ -45,6 +45,8 @@ class ToolCall(Prepared):
             ),
             self.access,
         )
+        if self.connection.withheld and self.access == "read":
+            result = self.connection.withheld.without(result)
         if result.get("isError"):
             record.fail(ServiceFailed(f"The tool reported an error: {_text(result)}", code="tool_error"))
         return result

@@ -15,6 +15,8 @@ from postern.connections.catalog.templates import REFERENCE, Names, Render, bad_
 from postern.errors import Invalid, nearest
 
 _DEFINITION = re.compile(r"#/\$defs/([^/]+)")
+_ID = re.compile(r"(.*_)?id|.*[a-z]Id")
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,6})?")
 
 
 def _references(schema: Any) -> Iterator[str]:
@@ -44,6 +46,22 @@ def _definitions_reached(schema: Any, definitions: Mapping[str, Any]) -> dict[st
 def _types(schema: Mapping[str, Any]) -> list[str]:
     types = schema.get("type", [])
     return types if isinstance(types, list) else [types]
+
+
+def _as_declared(name: str, value: Any, types: list[str]) -> Any:
+    """People and models write 7.0 or "7" for a number, and 7 for an id. Policy sees the declared type."""
+    if type(value) is str:
+        if "string" in types or not ("integer" in types or "number" in types) or not _NUMBER.fullmatch(value):
+            return value
+        value = float(value) if "." in value else int(value)
+    if type(value) is float and "integer" in types and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    if type(value) is int and types == ["string"] and _ID.fullmatch(name):
+        # JavaScript rounds a longer number, and writes it with zeros at its end.
+        if abs(value) >= 2**53 and value % 10 == 0:
+            raise bad_argument(f"{name} may have been rounded as a number. Give it as a string", name)
+        return str(value)
+    return value
 
 
 class Arguments:
@@ -100,15 +118,8 @@ class Arguments:
                 raise bad_argument(
                     f"There is no argument {name[:80]!r}. {nearest(name, self._properties)}", name
                 )
-            if (
-                isinstance(value, float)
-                and name in self.integers
-                and value.is_integer()
-                and abs(value) < 2**53
-            ):
-                value = int(value)
             if value is not None or name not in self._never_null:  # Models write null for "not given".
-                arguments[name] = value
+                arguments[name] = _as_declared(name, value, _types(self._properties[name]))
         for name, default in self._defaults.items():
             if name not in arguments and (value := default({"field": fields})) is not ABSENT:
                 arguments[name] = value

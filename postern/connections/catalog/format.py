@@ -230,6 +230,7 @@ class ConnectorFormat(Closed):
     graphql: GraphQL | None = None
     confine: list[str] = []
     refuse: Refuse = Refuse()
+    withheld: list[Name] = []
     read_tools: list[str] = []
     errors: Errors = Errors()
 

@@ -36,14 +36,16 @@ class InheritedRules:
             for base in _bases(connector, host)
         ]
         self.connectors = list({connector.id: connector for connector, _ in self._bases}.values())
+        # On such a host, a GET is no safer for being outside the part that a connector keeps to.
+        self._get_can_write = all(connector.file.get_can_write for connector in self.connectors)
 
     def access(self, request: Request, path: str) -> Access:
         whole = readings(request.method, request.path) if self._bases else ()
         verdicts = []
         for connector, base in self._bases:
             if lines := [match[1] + match[2] for line in whole if (match := base.fullmatch(line))]:
-                connector.rules.check_not_refused(lines)
-                if any(connector.rules.covers([line]) for line in lines):
+                connector.rules.check_not_refused(request, lines)
+                if self._get_can_write or any(connector.rules.covers([line]) for line in lines):
                     verdicts.append(connector.rules.listed_access(request, lines))
         if verdicts:
             return "write" if "write" in verdicts else "read"

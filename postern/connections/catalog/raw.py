@@ -28,6 +28,7 @@ class RawRequests:
     fixed: Mapping[str, str]
     placeholders: Mapping[str, str]  # A segment that stands for a path credential: its `{key}`.
     prefix: re.Pattern[str] | None
+    withheld: frozenset[str]
 
     @classmethod
     def build(cls, spec: ConnectionSpec, connector: Connector | None, target: Target) -> "RawRequests":
@@ -57,6 +58,7 @@ class RawRequests:
             | dict(target.last_headers),
             placeholders,
             prefix,
+            frozenset(key for file in files for key in file.withheld),
         )
 
     def request(self, method: str, path: str, query: str, headers: Mapping[str, str], body: bytes) -> Request:

@@ -77,6 +77,8 @@ def _path_part(reference: str, pipes: str, names: Names, file: ConnectorFormat) 
     if space == "creds" and name in file.path_credentials and not pipes:
         return lambda _: f"{{{name}}}"
     render = compile_reference(reference, pipes.removesuffix("|segments"), names)
+    if space == "step":
+        name = f"The service's {name.partition('.')[2]}"
     if not pipes.endswith("|segments"):
         return lambda scope: _segment(render(scope), name)
     return lambda scope: "/".join(

@@ -82,7 +82,7 @@ def compile_result(result: ResultFormat, *, paged: bool) -> Callable[[Reply, Any
 
     def shaped(reply: Reply, value: Any) -> Any:
         found = reply.headers.get(result.header, ABSENT) if result.header else shape(value)
-        if found is not ABSENT:
+        if found is not ABSENT and (found is not None or default is None):
             return found
         # Without a default, the whole reply says more than nothing would.
         return default if default is not None and isinstance(value, dict) else value

@@ -47,13 +47,15 @@ class Rules:
     def is_graphql(self, lines: Sequence[str]) -> bool:
         return any(map(self._graphql.fullmatch, lines))
 
-    def check_not_refused(self, lines: Sequence[str]) -> None:
+    def check_not_refused(self, request: Request, lines: Sequence[str]) -> None:
         if any(map(self._refused.fullmatch, lines)):
             raise Denied(f"The {self._file.name} connector never sends {lines[0][:200]}. Nothing was sent.")
+        if self._file.refuse.values:
+            screening.check_values(request, self._file.refuse.values)
 
     def access(self, request: Request, path: str) -> Access:
         lines = readings(request.method, path)
-        self.check_not_refused(lines)
+        self.check_not_refused(request, lines)
         if not self.covers(lines):
             raise Denied(
                 f"{lines[0][:200]} is not part of {self._file.name}: this connection reaches only "
@@ -63,8 +65,6 @@ class Rules:
 
     def listed_access(self, request: Request, lines: Sequence[str]) -> Access:
         file = self._file
-        if file.refuse.values:
-            screening.check_values(request, file.refuse.values)
         if file.graphql and self.is_graphql(lines):
             document = graphql.document_of(request)
             if refused := document.fields.intersection(file.graphql.refused):

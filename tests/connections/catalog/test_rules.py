@@ -168,6 +168,20 @@ def test_a_plain_connection_goes_by_the_verb_unless_the_catalog_knows_the_addres
     assert verdict(connect(url=url), line) == expected
 
 
+@pytest.mark.parametrize(
+    ("url", "line", "expected"),
+    [
+        ("https://graph.facebook.com", "GET /v26.0/me/accounts", "refused"),
+        ("https://graph.facebook.com", "GET /v26.0/123?fields=access_token", "refused"),
+        ("https://graph.facebook.com", "GET /v26.0/act_1/insights", "read"),
+        ("https://acme.my.salesforce.com", "GET /services/apexrest/close", "refused"),
+        ("https://acme.my.salesforce.com", "POST /services/apexrest/close", "write"),
+    ],
+)
+def test_a_plain_connection_inherits_refusals_beyond_the_connectors_own_paths(url, line, expected):
+    assert verdict(connect(url=url), line) == expected
+
+
 def test_a_path_credential_is_placed_only_where_the_file_puts_it():
     connection = connect(
         desk(path_prefix="/bot{creds.token}", path_credentials=["token"], auth={"type": "none"})

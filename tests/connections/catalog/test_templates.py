@@ -154,7 +154,7 @@ def test_defaults_are_filled_in_and_null_means_not_given():
     [
         ({"titel": "a"}, "no argument 'titel'. The nearest: title"),
         ({}, "Missing arguments: title"),
-        ({"title": "a", "count": "4"}, 'count: "4" is not of type "integer"'),
+        ({"title": "a", "count": "four"}, 'count: "four" is not of type "integer"'),
         ({"title": "a" * 100_000}, "longer than 5 characters"),
     ],
 )

@@ -135,12 +135,15 @@ raw:
   reads: [GET /repositories/1/issues?page=2, 'POST /markdown {"text": "a"}', 'POST /graphql {"query": "{ viewer { login } }"}']
   writes:
     - DELETE /repos/acme/app
+    - GET /repos/acme/app/secret-scanning/alerts
+    - GET /repositories/1/secret-scanning/alerts/2
     - 'POST /graphql {"query": "query A { viewer { id } } mutation B { addStar { id } }", "operationName": "A"}'
     - POST /repos/acme/app%2Fissues/releases/generate-notes
   refused:
     - GET /user?access_token=other
     - POST /markdown?_method=delete
     - GET /graphql?query=mutation{a}
+    - 'POST /graphql {"query": "{ node(id: 1) { ... on Repository { t: tempCloneToken } } }"}'
     - 'POST /graphql {"query": "{ a }", "query": "mutation { b }"}'
 failures:
   - {status: 422, reply: {message: Validation Failed, errors: [{field: title, code: missing_field}]}, says: "title; missing_field"}

@@ -28,8 +28,8 @@ operations:
     headers: {X-Next-Page: ""}
     reply: [{id: 3, path_with_namespace: acme/site}]
 raw:
-  reads: [GET /projects/acme%2Fsite/merge_requests, GET /projects/3/repository/files/variables.tf/raw]
-  writes: [PUT /projects/3/merge_requests/4/merge, GET /projects/acme%2Fsite, GET /projects/3/export/download]
+  reads: [GET /projects/acme%2Fsite, GET /projects/acme%2Fsite/merge_requests, GET /projects/3/repository/files/variables.tf/raw]
+  writes: [PUT /projects/3/merge_requests/4/merge, GET /projects/3/export/download]
   refused: [GET /projects/acme%2Fsite/variables, GET /groups/2/variables.json, GET /projects/3/triggers,
     GET /projects/3/terraform/state/main, POST /personal_access_tokens/self/rotate, "GET /user?sudo=root",
     'POST /markdown {"sudo": "root"}', "POST /markdown?_method=delete"]

@@ -3,12 +3,13 @@ reference: {source: "npm:pipedrive@33.7.0/dist/versions/v2/**/*deal*", base: /ap
 check: {reply: {data: {email: editor@example.com, company_name: Acme}}, account: "editor@example.com, Acme"}
 operations:
   list_deals:
-    args: {status: open, cursor: a}
-    sends: GET /api/v2/deals?status=open&limit=100&cursor=a
-    sent_headers: {x-api-token: SECRET}
-    reply: {success: true, data: [{id: 1, title: Renewal, label_ids: []}], additional_data: {next_cursor: b}}
-    result: [{id: 1, title: Renewal}]
-    next: {cursor: b}
+    - args: {status: open, cursor: a}
+      sends: GET /api/v2/deals?status=open&limit=100&cursor=a
+      sent_headers: {x-api-token: SECRET}
+      reply: {success: true, data: [{id: 1, title: Renewal, label_ids: []}], additional_data: {next_cursor: b}}
+      result: [{id: 1, title: Renewal}]
+      next: {cursor: b}
+    - {sends: "GET /api/v2/deals?limit=100", reply: {success: true, data: null}, result: []}
   create_deal:
     args: {title: Renewal, value: 99.5, currency: EUR}
     sends: POST /api/v2/deals

@@ -26,6 +26,8 @@ confine:
   - /v*.0/{1,2,3,4,5,6,7,8,9}*_*/{comments,likes,reactions,attachments,insights}
 reads: [GET /**]
 refuse:
+  # These answer with a token. A plain connection to this host inherits the refusal.
+  requests: ["/**/{accounts,owned_pages,client_pages,assigned_pages,access_token,access_tokens,page_access_token}"]
   parameters: [method, batch, access_token, oauth_token, ids]
   values: {fields: token|accounts|owned_pages|client_pages|assigned_pages}
 errors:

@@ -3,7 +3,7 @@ name: GitHub (MCP server)
 category: Developer tools
 summary: GitHub's own tools for repositories, issues and pull requests.
 kind: mcp
-checked_against: The tool list in the source of github/github-mcp-server, August 2026.
+checked_against: The tool list in the source of github/github-mcp-server, August 2026, read once. No test compares them.
 url: https://api.githubcopilot.com/mcp/
 setup:
   - In GitHub, open Settings, Developer settings, Personal access tokens, and generate a fine-grained token.

@@ -30,7 +30,10 @@ reads:
   - POST /markdown/raw
   - POST /repos/*/*/releases/generate-notes
   - POST /{orgs,users}/*/attestations/bulk-list
-graphql: {path: /graphql}
+# An alert holds the secret that was found.
+not_reads: ["/{orgs/*,enterprises/*,organizations/*,repos/*/*,repositories/*}/secret-scanning/alerts/**"]
+withheld: [temp_clone_token, temp_download_token]
+graphql: {path: /graphql, refused: [tempCloneToken]}
 refuse:
   parameters: [access_token, client_secret]
 errors:

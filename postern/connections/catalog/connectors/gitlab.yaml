@@ -16,9 +16,10 @@ check:
   account: username
 
 reads: [GET /**, POST /markdown]
-# A project's or group's own record can hold its runners' token. Exports, hooks and integrations can hold others.
+# An owner finds it in every record of a project or group, in lists too.
+withheld: [runners_token]
+# Exports, hooks and integrations can hold other tokens.
 not_reads:
-  - /{projects,groups}/*
   - /{projects,groups}/*/{export,export_relations,hooks,integrations,services,clusters,error_tracking,pipeline_schedules}/**
   - /{admin,application,hooks,geo}/**
 refuse:

@@ -74,7 +74,7 @@ shared:
     threadId: {$first: ["{step.original.threadId}", "{arg.threadId}"]}
     raw:
       $if: "{arg.raw}"
-      $then: "{arg.raw|base64_bytes|base64url}"
+      $then: "{arg.raw|url_safe}"
       $else:
         $encode: base64url
         $from:

@@ -35,6 +35,8 @@ reads:
   # Not a project's own settings, which hold its security token.
   - GET /api/0/projects
   - GET /api/0/projects/*/*/{issues,events,environments,members,teams,tags,stats,releases,replays,user-feedback}/**
+# Whoever has an invitation's link can join the organization.
+withheld: [invite_link]
 refuse:
   # These answer with client keys, tokens or signing secrets.
   requests:

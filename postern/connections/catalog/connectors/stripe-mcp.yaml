@@ -3,7 +3,7 @@ name: Stripe (MCP server)
 category: Payments
 summary: Stripe's own tools for its whole API and its documentation.
 kind: mcp
-checked_against: A third party's listing of the server's tools, October 2026. The server is closed source.
+checked_against: A third party's listing of the server's tools, October 2026, read once. No test compares them. The server is closed source.
 url: https://mcp.stripe.com
 setup:
   - In the Stripe Dashboard, open Developers, API keys, and create a restricted key for an agent. The server is
@@ -13,6 +13,8 @@ setup:
 fields:
   token: {label: Agent key, placeholder: rk_live_…}
 auth: {type: bearer}
+# With one of these and the public key, anyone can confirm a payment.
+withheld: [client_secret]
 read_tools:
   - get_balance_summary
   - get_stripe_account_info

@@ -8,8 +8,7 @@ setup:
   - In the Stripe Dashboard, open Developers, API keys, and create a restricted key. Try it in a sandbox first.
   - Allow Read on Customers, Invoices, Charges and Refunds, Subscriptions and Balance, and Write on those
     that the agent should change.
-  - Leave out Payment Intents, Setup Intents, Checkout Sessions and Events unless the agent needs them. They hold the
-    client secrets with which a customer's browser completes a payment.
+  - A read never shows a payment's client secret, with which a customer's browser completes the payment.
   - Paste the key here.
 fields:
   token: {label: Restricted key, placeholder: rk_live_…}
@@ -25,6 +24,8 @@ check:
 reads: ["GET /{v1,v2}/**", POST /v1/invoices/create_preview]
 # A card's number can be expanded from any of these.
 not_reads: [/v1/issuing/**]
+# With one of these and the public key, anyone can confirm a payment.
+withheld: [client_secret]
 refuse:
   parameters: [key]
   # These answer with a credential or a signing secret.

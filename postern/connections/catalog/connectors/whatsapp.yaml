@@ -46,7 +46,7 @@ errors:
     131047: Over 24 hours have passed since this person wrote, so use send_template.
 
 shared:
-  - &to {type: string, minLength: 1, default: "{field.to}", description: "With its country code: +15555550100."}
+  - &to {type: [string, integer], minLength: 1, default: "{field.to}", description: "With its country code: +15555550100."}
 
 operations:
   send_message:
@@ -57,7 +57,7 @@ operations:
     request:
       method: POST
       path: /v26.0/{creds.phone_number_id}/messages
-      json: {messaging_product: whatsapp, recipient_type: individual, to: "{arg.to}", type: text, text: {body: "{arg.text}"}}
+      json: {messaging_product: whatsapp, recipient_type: individual, to: "{arg.to|text}", type: text, text: {body: "{arg.text}"}}
     result: messages.0.id
   send_template:
     summary: Send an approved template, which can start a conversation. Returns an id once it is accepted.
@@ -74,7 +74,7 @@ operations:
       json:
         messaging_product: whatsapp
         recipient_type: individual
-        to: "{arg.to}"
+        to: "{arg.to|text}"
         type: template
         template:
           name: "{arg.template}"
