@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+from contextlib import suppress
 from http.client import HTTPException
 from typing import Any, NoReturn
 from urllib.error import HTTPError
@@ -50,10 +51,14 @@ def _hand_over(gateway: str, key: str) -> Any:
     try:
         request = Request(f"{gateway}/run", b"", {"Authorization": f"Bearer {key}"})  # noqa: S310
         with build_opener(ProxyHandler({}), _NoRedirects).open(request, timeout=60) as reply:
-            return json.load(reply)
+            match json.load(reply):
+                case {"variables": dict(), "model": _} as handed:
+                    return handed
+        cause = "it answered with something else"
     except HTTPError as refusal:
-        if refusal.code not in (404, 405) and refusal.headers.get_content_type() == "application/json":
-            raise PosternError(json.load(refusal)["error"]["message"]) from None
+        if refusal.code not in (404, 405):
+            with suppress(ValueError, LookupError, TypeError):
+                raise PosternError(json.load(refusal)["error"]["message"]) from None
         cause = f"it answered {refusal.code}"
     except (OSError, ValueError, HTTPException) as error:
         cause = str(getattr(error, "reason", error))
@@ -68,6 +73,8 @@ def _environment(gateway: str, key: str, handed: Any) -> dict[str, str]:
     if handed["model"]:
         # Both SDKs, so that a real key for either is not left behind.
         environment.pop("ANTHROPIC_AUTH_TOKEN", None)
+        # OpenAI's Agents SDK would post its traces, prompts and this key included, straight to OpenAI.
+        environment.setdefault("OPENAI_AGENTS_DISABLE_TRACING", "1")
         for sdk in ("ANTHROPIC", "OPENAI"):
             environment |= {f"{sdk}_BASE_URL": f"{gateway}/model", f"{sdk}_API_KEY": key}
     return environment | dict(handed["variables"])

@@ -143,6 +143,29 @@ def test_openais_sdk_works_unchanged(workspace, service):
     assert {request.headers["Authorization"] for request in service.requests} == {f"Bearer {agent.token}"}
 
 
+def test_the_openai_agents_sdk_works_unchanged_and_sends_no_trace(workspace, service):
+    agent = model_agent(workspace, service, "openai")
+    call = {"type": "function_call", "id": "f", "call_id": "c", "name": "look_up", "arguments": "{}"}
+    answers = iter([[call], [SAID | {"id": "s", "status": "completed"}]])
+    usage = USAGE | {"total_tokens": 18}
+    service.handle("POST", "*", lambda _: {"id": "r", "output": next(answers), "usage": usage})
+    program = """if True:
+        from unittest.mock import Mock
+        import agents
+        exporter = Mock()  # In place of the one that posts traces, and the key, to OpenAI.
+        agents.set_trace_processors([exporter])
+        look_up = agents.function_tool(lambda: "Found", name_override="look_up")
+        agent = agents.Agent("helper", model="m", tools=[look_up, agents.WebSearchTool()])
+        print(agents.Runner.run_sync(agent, "Hi").final_output, exporter.on_trace_start.call_count)"""
+
+    done = run(agent, sys.executable, "-c", program)
+
+    assert done.stdout == "Hello 0\n", done.stderr
+    first, second = (request.json for request in service.requests)
+    assert [tool["name"] for tool in first["tools"]] == ["look_up"]
+    assert second["input"][-1]["output"] == "Found"
+
+
 def added(definition):
     return {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": definition}}
 
@@ -151,6 +174,12 @@ def said(*blocks):
     return {"messages": [{"role": "user", "content": list(blocks)}]}
 
 
+def updated(**tools):
+    return {"input": [{"type": "configuration_update", "tools": tools}]}
+
+
+SEARCHES = [{"definition": {"type": "web_search"}}, {"reference": {"type": "web_search"}}, {"novelty": {}}]
+OWN_ENTRIES = [{"definition": FUNCTION}, {"reference": {"type": "function", "name": "look_up"}}]
 LOCAL_SHELL = {"type": "shell", "environment": {"type": "local"}}
 REMOVED = {
     "tools": (
@@ -185,6 +214,12 @@ REMOVED = {
         },
         {"input": [{"type": "additional_tools", "tools": [{"type": "namespace", "tools": []}]}]},
     ),
+    "replaced": ("/responses", updated(replace=SEARCHES + OWN_ENTRIES), updated(replace=OWN_ENTRIES)),
+    "added": (
+        "/responses",
+        updated(add=SEARCHES + OWN_ENTRIES, remove=[{"type": "web_search"}], novelty=[]),
+        updated(add=OWN_ENTRIES, remove=[{"type": "web_search"}]),
+    ),
     "chat": ("/chat/completions", {"web_search_options": {}}, {}),
 }
 
@@ -196,6 +231,28 @@ def test_the_providers_tools_are_removed_wherever_they_are_declared(workspace, s
     assert agent.http.post(f"/model{path}", json={"model": "m", **asked}).status_code == 200
     assert service.requests[0].json == {"model": "m", **sent}
     assert workspace.calls()[0]["detail"]["removed_tools"]
+
+
+def test_what_runs_nothing_at_the_provider_arrives_unchanged(workspace, service):
+    anthropic, openai = (model_agent(workspace, service, name) for name in ("anthropic", "openai"))
+    kinds = ("wait_20261101", "computer_toolset_20260801", "browser_toolset_20260801")
+    for agent, path, body in [
+        (anthropic, "/v1/messages", {"tools": [{"type": kind} for kind in kinds]}),
+        (anthropic, "/v1/messages", {"resumption": {"type": "disabled"}}),
+        (openai, "/responses", {"image": {"context_compression": "enabled"}, "access_programs": {}}),
+        (openai, "/responses", {"tools": [{"type": "computer"}], "tool_choice": {"type": "computer_use"}}),
+        (openai, "/responses", {"model": "ft:gpt-4o:example-research::a1"}),
+    ]:
+        assert agent.http.post(f"/model{path}", json=body).status_code == 200, body
+        assert service.requests[-1].json == body
+
+
+def test_a_stream_that_ends_in_an_error_is_recorded_as_failed(workspace, service):
+    agent = model_agent(workspace, service, "openai")
+    service.handle("POST", "*", lambda _: sse([{"type": "error", "code": "overloaded", "message": "Later"}]))
+
+    assert "overloaded" in agent.http.post("/model/responses", json={"stream": True}).text
+    assert "overloaded" in eventually(lambda: workspace.calls()[0]["error"])["message"]
 
 
 def test_what_cannot_be_removed_is_refused(workspace, service):
@@ -253,6 +310,16 @@ def test_a_program_gets_its_secrets_and_none_of_the_servers_settings(workspace):
     }
     [call] = workspace.calls()
     assert (call["operation"], call["detail"]) == ("hand_over", {"variables": {"NPM_TOKEN": "npm.token"}})
+
+
+@pytest.mark.parametrize("status", [200, 502])
+def test_run_names_an_address_that_is_no_gateway(installation, service, status):
+    service.reply("POST", "/run", json={"message": "Hello"}, status=status)
+    env = {"POSTERN_KEY": "pst_any", "POSTERN_GATEWAY_URL": service.url}
+
+    done = installation.command("run", "--", "true", env=env)
+
+    assert done.stderr.startswith("No Postern gateway is at") and done.returncode == 1
 
 
 def test_run_needs_only_the_gateway_and_passes_on_signals_and_the_status(workspace, tmp_path):

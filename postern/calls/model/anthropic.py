@@ -8,12 +8,14 @@ import orjson
 from postern.calls.model.sieve import Json, Sieve, drop_empty_tools, objects_in, undated
 from postern.calls.model.usage import Usage
 
-_RUN_BY_THE_CALLER = re.compile(r"custom|(bash|text_editor|memory|computer)_\d{8}")
+_RUN_BY_THE_CALLER = re.compile(
+    r"custom|(bash|text_editor|memory|wait|computer|(computer|browser)_toolset)_\d{8}"
+)
 _FIELDS = frozenset(
     """max_tokens messages model system tools tool_choice stream temperature top_k top_p stop_sequences
     metadata thinking service_tier cache_control context_management compaction output_config output_format
     speed inference_geo diagnostics fallbacks fallback_credit_token billing_policy
-    server_timeout_minutes""".split()  # noqa: SIM905
+    server_timeout_minutes thread resumption""".split()  # noqa: SIM905
 )
 _FIELDS_THAT_ARE_TOOLS = {"mcp_servers": "mcp", "container": "code_execution"}
 _CALLERS_DATA = ("input", "input_schema", "input_examples")
@@ -21,7 +23,7 @@ _CALLERS_DATA = ("input", "input_schema", "input_examples")
 
 def sift(body: Json, sieve: Sieve) -> None:
     for name in ("thread", "resumption"):
-        if body.get(name):
+        if body.get(name) and body[name] != {"type": "disabled"}:
             sieve.require(name, f"`{name}` continues a conversation whose tools Postern cannot see")
     sieve.fields(body, _FIELDS, _FIELDS_THAT_ARE_TOOLS)
     if removed := sieve.tools(body, _provider_tool):

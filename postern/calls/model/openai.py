@@ -6,14 +6,16 @@ from postern.calls.model.sieve import Json, Sieve, drop_empty_tools, objects_in,
 from postern.calls.model.usage import Usage
 
 _RUN_BY_THE_CALLER = (
-    *("function", "custom", "namespace", "local_shell", "apply_patch", "computer", "computer_use_preview"),
+    *("function", "custom", "namespace", "local_shell", "apply_patch"),
+    *("computer", "computer_use", "computer_use_preview"),
 )
 _SHARED_FIELDS = """model tools tool_choice parallel_tool_calls stream stream_options temperature top_p
     top_logprobs metadata store user safety_identifier service_tier moderation prompt_cache_key
     prompt_cache_options prompt_cache_retention"""
 _RESPONSE_FIELDS = frozenset(
     f"""{_SHARED_FIELDS} input instructions include max_output_tokens max_tool_calls reasoning text truncation
-    previous_response_id conversation context_management storage_routing background""".split()
+    previous_response_id conversation context_management storage_routing background background_options
+    image access_programs""".split()
 )
 _CHAT_FIELDS = frozenset(
     f"""{_SHARED_FIELDS} messages audio frequency_penalty presence_penalty function_call functions logit_bias
@@ -29,7 +31,7 @@ def sift_response(body: Json, sieve: Sieve) -> None:
         sieve.require("prompt", "A stored prompt can bring tools that Postern cannot see")
     if body.get("background"):
         sieve.require("background", "A background response is delivered where Postern cannot record it")
-    sieve.fields(body, _RESPONSE_FIELDS, {"image": "image_generation"})
+    sieve.fields(body, _RESPONSE_FIELDS, {})
     _sift(body, "input", sieve)
     include = body.get("include") or []
     if "web_search" in sieve.permitted and isinstance(include, list) and _SOURCES not in include:
@@ -51,12 +53,16 @@ def ask_for_usage(body: Json) -> bool:
 
 
 def _sift(body: Json, conversation: str, sieve: Sieve) -> None:
-    if "search" in (model := str(body.get("model"))).lower():  # Deep research too.
+    model = str(body.get("model"))
+    base = model.split(":")[1] if model.startswith("ft:") else model  # The rest is its owner's choice.
+    if "search" in base.lower():  # Deep research too.
         sieve.require("web_search", f"The model {model[:100]} always searches the web")
     had_tools = bool(body.get("tools"))
     sieve.tools(body, _provider_tool)
     for item in objects_in([body.get("tools"), body.get(conversation)], _CALLERS_DATA):
-        if item.get("type") != "mcp_list_tools":  # A record of a remote server's tools declares none.
+        if item.get("type") == "configuration_update" and isinstance(item.get("tools"), dict):
+            _sift_update(item["tools"], sieve)
+        elif item.get("type") != "mcp_list_tools":  # A record of a remote server's tools declares none.
             sieve.tools(item, _provider_tool)
         if any(_is_fetched(item.get(key)) for key in ("image_url", "file_url", "video_url", "audio_url")):
             sieve.require("web_fetch", "This request has the provider fetch an image or a file by URL")
@@ -67,6 +73,23 @@ def _sift(body: Json, conversation: str, sieve: Sieve) -> None:
             del body["tool_choice"]
     if had_tools:
         drop_empty_tools(body)
+
+
+def _sift_update(update: Json, sieve: Sieve) -> None:
+    """An item that changes the tools in the middle of a conversation."""
+    sieve.fields(update, ("add", "replace", "remove"), {})
+    for change in ("add", "replace"):
+        sieve.tools(update, _updated_tool, change)
+
+
+def _updated_tool(entry: Json) -> str | None:
+    """A reference restores a tool, which may have been declared under an earlier policy."""
+    match list(entry.items()):
+        case [("definition", dict(tool))]:
+            return _provider_tool(tool)
+        case [("reference", dict(tool))]:
+            return _chosen_tool(tool)
+    return "configuration_update"
 
 
 def _provider_tool(tool: Json) -> str | None:
@@ -90,7 +113,7 @@ class ResponseReader(Usage):
     SIGNS = (b"usage", b"output_item.done", b"error")
 
     def read(self, event: Json) -> None:
-        response = event.get("response") or event
+        response: Json = {"error": event} if event.get("type") == "error" else event.get("response") or event
         self.count(response, "input_tokens", "output_tokens")
         for item in [event["item"]] if "item" in event else response.get("output") or ():
             if item["type"] == "web_search_call":

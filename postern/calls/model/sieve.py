@@ -57,14 +57,14 @@ class Sieve:
             if body[name] is None or not self.permits(tools.get(name, name[:100])):
                 del body[name]
 
-    def tools(self, holder: Json, name_of: Callable[[Json], str | None]) -> list[Json]:
-        """Sifts `holder["tools"]`, and returns those taken out."""
-        if (tools := holder.get("tools")) is None:
+    def tools(self, holder: Json, name_of: Callable[[Json], str | None], key: str = "tools") -> list[Json]:
+        """Sifts `holder[key]`, and returns those taken out."""
+        if (tools := holder.get(key)) is None:
             return []
         if not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):
-            raise Invalid("`tools` must be a list of objects. Nothing was sent.", field="tools")
+            raise Invalid(f"`{key}` must be a list of objects. Nothing was sent.", field=key)
         verdicts = [(tool, self.permits(name_of(tool))) for tool in tools]
-        holder["tools"] = [tool for tool, kept in verdicts if kept]
+        holder[key] = [tool for tool, kept in verdicts if kept]
         return [tool for tool, kept in verdicts if not kept]
 
 

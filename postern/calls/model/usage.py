@@ -30,7 +30,7 @@ class Usage(ABC):
     def count(self, reply: Json, inward: str, outward: str) -> None:
         if isinstance(error := reply.get("error"), dict):
             # Only its kind: its message may quote the prompt.
-            self.error = str(error.get("type") or error.get("code"))[:100]
+            self.error = str(error.get("code") or error.get("type"))[:100]
         usage = reply.get("usage") or {}
         names = {"input_tokens": inward, "output_tokens": outward}
         names |= {name: name for name in ("cache_read_input_tokens", "cache_creation_input_tokens")}
