@@ -51,7 +51,7 @@ class _Twin(NamedTuple):
 def admit(admissions: list[Admission]) -> None:
     """Leaves each one joined, in doubt or new. A new one's record may say that it is refused."""
     records = [admission.record for admission in admissions]
-    _lock_agents([record for record in records if _is_counted(record)])
+    _lock_agents([record for record in records if is_counted(record)])
     now = timezone.now()
     twins = _twins(records, now)
     keyed = _keyed(records)
@@ -64,7 +64,7 @@ def admit(admissions: list[Admission]) -> None:
                 _join_twin(admission, twins[record.fingerprint])
             else:
                 admission.doubts = None
-            if admission.is_new and _is_counted(record):
+            if admission.is_new and is_counted(record):
                 _count(record, now, records)
         except PosternError as error:
             record.fail(error, "denied")
@@ -75,7 +75,17 @@ def admit(admissions: list[Admission]) -> None:
             keyed[record.agent.id, record.idempotency_key] = (record.id, record.fingerprint)
 
 
-def _is_counted(record: Record) -> bool:
+def earlier_call(agent_id: int, fingerprint: str, idempotency_key: str) -> str | None:
+    """The call that this request would join. It changes nothing, so it needs no transaction."""
+    same = Call.objects.filter(agent_id=agent_id, fingerprint=fingerprint)
+    if idempotency_key:
+        keyed = same.filter(idempotency_key=idempotency_key, idempotency_key__gt="")
+        return keyed.values_list("id", flat=True).first()
+    twins, now = map(_Twin._make, same.filter(joinable=True).values_list(*_Twin._fields)), timezone.now()
+    return max((twin.id for twin in twins if twin.takes_joins and not twin.is_over(now)), default=None)
+
+
+def is_counted(record: Record) -> bool:
     return record.effect == "approval" or bool(limits.applying(record.agent, record.connection))
 
 

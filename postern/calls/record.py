@@ -129,6 +129,8 @@ class Record:
 
     def _never_began(self, error: PosternError) -> bool:
         """Then its idempotency key is free again, or a retry would replay a passing outage for ever."""
+        if not self.fingerprint:  # It failed before it was admitted, so the key may be another call's.
+            return True
         return self.state == "denied" or error.status in (429, 503) or error.details.get("sent") is False
 
     def finish(self, state: str) -> None:

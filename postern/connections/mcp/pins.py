@@ -1,8 +1,8 @@
 """The definitions that agents may be given, and an editor's review of the rest.
 
-A server's tools are pinned when it is first listed, as are those that first show because an editor changed
-the fixed headers. After that a new or changed one waits for an editor, because a description is text that
-a model obeys, and a server could otherwise widen its own access.
+A server's tools are pinned when it is first listed, as are those that the catalog's read-only header hid
+then. After that a new or changed one waits for an editor, because a description is text that a model obeys,
+and a server could otherwise widen its own access.
 """
 
 import hashlib
@@ -57,8 +57,11 @@ def record_listing(
 ) -> tuple[int, list[McpTool]]:
     """Stores what the server offers now. Returns the server's id and the row of each listed tool."""
     server = _checked_server(connection)
-    view = hashlib.sha256(jsontext.canonical(connection.headers)).hexdigest()[:16]
-    first = view not in server.views
+    view = _view(connection.headers)
+    read_only = _view(
+        connection.headers | (connection.connector.file.read_headers if connection.connector else {})
+    )
+    first = view not in server.views and server.views.keys() <= {read_only}
     server.views[view] = list(listed)
     server.failure, server.protocol_version, server.listed_at = "", version, server.checked_at
     server.save()
@@ -78,6 +81,20 @@ def record_listing(
         server.tools.filter(pk__in=gone).update(offered=False)
         server.tools.filter(offered=False, pinned_digest="").delete()
     return server.pk, tools
+
+
+def known_names(connection: Connection) -> list[str]:
+    """The names of the server's tools, past and present, without asking it."""
+    tools = McpTool.objects.filter(
+        server__workspace_id=connection.workspace_id,
+        server__url=connection.url,
+        server__credential=connection.credential or "",
+    )
+    return list(tools.values_list("name", flat=True))
+
+
+def _view(headers: Mapping[str, str]) -> str:
+    return hashlib.sha256(jsontext.canonical(headers)).hexdigest()[:16]
 
 
 def _bring_up_to_date(tool: McpTool, definition: Json, connection: Connection) -> bool:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from postern.calls import listing, operations
 from postern.calls.call import Caller
 from postern.connections.connection import Connection
-from postern.connections.mcp import mirroring, tools
+from postern.connections.mcp import mirroring, pins, tools
 from postern.connections.mcp.protocol import METHOD_NOT_FOUND, TRANSPORT_ERRORS, Json
 from postern.errors import NotFound, PosternError, nearest
 from postern.gateway.mcp import envelope, names, results
 from postern.oauth import tokens
+from postern.runtime import loop
 
 
 @dataclass(slots=True)
@@ -61,6 +62,9 @@ class Toolbox:
         if connection.kind == "mcp" and not self.caller.agent.paused:
             with suppress(PosternError):  # The path meets the same error, and records it.
                 operations = await tools.names(connection, await tokens.authorization(connection))
+            if not any(self._wire_name(connection.name, operation) == name for operation in operations):
+                # A call that is asked for again has its stored answer under the tool's own name.
+                operations = await loop.blocking(pins.known_names, connection)
         return {self._wire_name(connection.name, operation): operation for operation in operations}.get(name)
 
     async def _server_tool(self, connection: Connection, name: str) -> tools.ServerTool | None:

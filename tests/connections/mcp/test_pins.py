@@ -86,6 +86,16 @@ def test_a_review_of_a_definition_that_has_since_changed_saves_nothing(workspace
     assert (now["look"]["access"], now["act"]["state"]) == ("write", "changed")
 
 
+def test_a_tool_that_first_shows_under_other_headers_waits_for_review(workspace, server):
+    list_now(workspace, server)
+    server.tools = [*server.tools, tool("extra")]
+
+    shown = list_now(workspace, server, headers={"X-Toolsets": "all"})
+
+    states = {name: each["state"] for name, each in by_name(shown).items()}
+    assert states == {"look": "pinned", "act": "pinned", "extra": "new"}
+
+
 def test_a_tool_cannot_shed_its_pin_by_going_away(workspace, server):
     original = server.tools
     list_now(workspace, server)
