@@ -132,6 +132,18 @@ def test_the_three_levels(online, site):
     assert [request.body for request in site.requests if request.method == "POST"] == [b"a=1", b"a=2"]
 
 
+def test_an_idempotency_key_covers_a_write_that_is_redirected(online, site):
+    site.reply("POST", "/old", status=307, headers={"Location": "/new"})
+    site.reply("POST", "/new", body="Done")
+    agent = browser(online, "write")
+
+    for key in ("one", "one", "two"):
+        options = {"params": {"url": site.at("/old")}, "headers": {"Idempotency-Key": key}}
+        assert agent.http.post("/web", content=key, **options).text == "Done"
+
+    assert [request.body for request in site.requests if request.path == "/new"] == [b"one", b"two"]
+
+
 def test_bad_requests_name_their_cause(online, site):
     agent = browser(online)
     site.reply("GET", "/bomb", body=gzip.compress(b" " * 2**26), headers=HTML | {"Content-Encoding": "gzip"})

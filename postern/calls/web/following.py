@@ -1,5 +1,6 @@
 """Follows redirects. Policy decides each hop, the guard checks it, and it gets its own record."""
 
+import hashlib
 from dataclasses import replace
 from typing import Any
 
@@ -53,8 +54,12 @@ def _after_a_write(error: PosternError) -> PosternError:
 async def _hop(caller: Caller, ask: Ask, hop: int, url: object) -> Answer:
     if not hop:
         return await path.call(caller, ask, may_stream=True)
+    key = ""
+    if caller.idempotency_key and ask.raw and ask.raw.method not in ("GET", "HEAD"):
+        # A replay of the first hop leads here again, and it is here that the write is carried out.
+        key = hashlib.sha256(f"{hop} {caller.idempotency_key}".encode(errors="replace")).hexdigest()
     try:
-        return await path.call(replace(caller, idempotency_key=""), ask, may_stream=True)
+        return await path.call(replace(caller, idempotency_key=key), ask, may_stream=True)
     except PosternError as error:
         error.message = f"The page redirects to {str(url)[:300]}. {error.message}"
         raise
