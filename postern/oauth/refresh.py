@@ -182,11 +182,8 @@ async def _renew(credential: Opened, source: Source, row: Refresh) -> AccessToke
         token.believed_until = time.time() + REFUSAL_KEPT
     revision = credential.revision
     if source.grant == "refresh_token" and issued.refresh_token not in ("", values["refresh_token"]):
-        await _store(credential, issued.refresh_token)
-        key, revision = (
-            source.key(credential.id, {**values, "refresh_token": issued.refresh_token}),
-            revision + 1,
-        )
+        revision = await _store(credential, issued.refresh_token)
+        key = source.key(credential.id, {**values, "refresh_token": issued.refresh_token})
         await loop.blocking(_share, credential.id, key, token)
     elif (await _reread(credential, source)).revision != revision:
         raise Superseded
@@ -230,14 +227,20 @@ def _note_health(credential_id: int, revision: int, state: Health, message: str 
     row.exclude(health=state).update(health=state, health_message=message[:500], checked_at=timezone.now())
 
 
-async def _store(credential: Opened, refresh_token: str) -> None:
-    """The old refresh token is spent and this is the only copy of the new, so an outage is waited out."""
+async def _store(credential: Opened, refresh_token: str) -> int:
+    """The old refresh token is spent and this is the only copy of the new, so an outage is waited out, and
+    so is a change to another value. Returns the new revision."""
     changes, deadline = {"refresh_token": refresh_token}, time.monotonic() + SAVING_PATIENCE
+    is_outdated = False
     while True:
         try:
-            return await saving.update_values(credential.id, changes, revision=credential.revision)
+            current = await opened.fresh(credential.id) if is_outdated else credential
+            if current.values.get("refresh_token") != credential.values["refresh_token"]:
+                raise Superseded
+            await saving.update_values(credential.id, changes, revision=current.revision)
+            return current.revision + 1
         except Conflict:
-            raise Superseded from None
+            is_outdated = True
         except (DatabaseError, Unavailable):
             if time.monotonic() > deadline:
                 raise

@@ -165,6 +165,22 @@ def test_provider_that_takes_only_basic_authentication_gets_it(workspace, pasted
     assert len(client.access_tokens) == 1
 
 
+def test_rotated_token_is_kept_when_another_value_is_replaced_meanwhile(workspace, pasted):
+    client, agent = pasted(rotates=True, lifetime=1)
+    release = stall(client)
+
+    with ThreadPoolExecutor() as pool:
+        late = pool.submit(call, agent)
+        eventually(lambda: client.refreshes)
+        expect(workspace.api.patch("/credentials/account", json={"values": {"extra": secret()}}))
+        release.set()
+
+    assert late.result().status_code == 200
+    time.sleep(0.6)
+    assert call(agent).status_code == 200
+    assert "extra" in expect(workspace.api.get("/credentials/account"))["keys"]
+
+
 @pytest.mark.parametrize("change", ["disconnect", "sign in again"])
 def test_late_refresh_undoes_nothing(change, workspace, editor, fake, service):
     client = editor.keep(fake.new_client(rotates=True, lifetime=1))
