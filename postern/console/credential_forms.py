@@ -9,7 +9,7 @@ from django.forms import CharField, ChoiceField, Textarea
 
 from postern.connections import catalog
 from postern.connections.credentials import actions, contents
-from postern.connections.models import Credential
+from postern.connections.models import Credential, Store
 from postern.connections.stores.actions import BUILT_IN
 from postern.console import forms
 from postern.errors import Invalid, PosternError
@@ -31,6 +31,13 @@ def secret_lines(label: str, *, hint: str = "", required: bool = True, **attrs: 
 
 def _origins_field(hint: str) -> CharField:
     return forms.text("Origins", hint=hint, required=False, placeholder="https://api.example.com")
+
+
+def store_field(stores: list[Store]) -> ChoiceField:
+    """Where a new secret is kept."""
+    choices = [(BUILT_IN, "Built-in store"), *((store.name, store.name) for store in stores)]
+    default = next((store.name for store in stores if store.is_default), BUILT_IN)
+    return ChoiceField(label="Keep it in", choices=choices, initial=default)
 
 
 class _ValuesForm(forms.Form):
@@ -128,16 +135,15 @@ class NewCredentialForm(_ValuesForm):
 
     def _add_store_fields(self) -> None:
         stores = list(self.actor.workspace.stores.order_by("name"))
-        choices = [(store.name, store.name) for store in stores]
-        default = next((store.name for store in stores if store.is_default), BUILT_IN)
         if self.pointing:
+            choices = [(store.name, store.name) for store in stores]
+            default = store_field(stores).initial
             prefixes = "; ".join(f"{store.prefix} in {store.name}" for store in stores if store.prefix)
             hint = f"The whole path. It starts with {prefixes}." if prefixes else "The whole path."
             self.fields["store"] = ChoiceField(label="Store", choices=choices, initial=default)
             self.fields["path"] = forms.text("Path", hint=hint, spellcheck="false")
         elif stores:
-            choices.insert(0, (BUILT_IN, "Built-in store"))
-            self.fields["store"] = ChoiceField(label="Keep it in", choices=choices, initial=default)
+            self.fields["store"] = store_field(stores)
 
     def _free_name(self, stem: str) -> str:
         taken = set(self.actor.workspace.credentials.values_list("name", flat=True))

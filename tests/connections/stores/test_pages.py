@@ -95,3 +95,16 @@ def test_the_form_works_in_place_and_can_point_at_a_store(workspace, vault):
 
     assert saved.headers["HX-Trigger"] == '{"credential-created": {"name": "github"}}'
     assert workspace.api.get("/credentials/github").json()["origins"] == ["https://api.github.com"]
+
+
+def test_the_agent_editor_keeps_a_new_credential_in_the_chosen_store(workspace, service, vault):
+    body = {"name": "vault", "kind": "vault", "prefix": "team", "settings": vault.settings}
+    workspace.api.post("/stores", json=body | {"login": vault.login})
+    editor, url = member(workspace, "editor"), f"{workspace.url}/drafts/connection?kind=http"
+    options = {"headers": {"HX-Request": "true"}, "spec": "{}"}
+    assert '<option value="vault">' in editor.post(url, **options).text
+
+    form = {"submitted": "True", "access": "read", "per": "hour", "url": service.url, "credential": "+"}
+    editor.post(url, **options, **form, credential_name="key", value_token=secret(), store="vault")
+
+    assert workspace.api.get("/credentials/key").json()["store"] == "vault"

@@ -116,6 +116,7 @@ def _with_new_credential(form: ConnectionForm) -> Spec:
         values=form.values(),
         connector=connector.id if connector else "",
         origins=[entry["url"]] if "url" in entry else [],
+        store=form.cleaned_data.get("store", ""),
         actor=actor,
     )
     try:

@@ -12,6 +12,7 @@ from postern.connections.catalog import Connector
 from postern.connections.credentials import pasted
 from postern.connections.models import Credential
 from postern.console import forms
+from postern.console.credential_forms import store_field
 from postern.console.pages.agents import describing, dialogs
 from postern.console.pages.agents.bench import Bench
 from postern.console.pages.agents.describing import Spec, some
@@ -50,6 +51,9 @@ class ConnectionForm(dialogs.LimitForm):
         self.fields["access"] = dialogs.level_field(_level_hints(subject), entry)
         self._add_value_fields()
         self._offer_credentials(wanted)
+        if self.value_keys and (stores := list(bench.actor.workspace.stores.order_by("name"))):
+            self.fields["store"] = store_field(stores)
+            self.fields["store"].required = False
         if connector:
             self.initial["name"] = bench.free_name(connector.prefix)
             self.initial["credential_name"] = self._free_credential_name(connector.id)
