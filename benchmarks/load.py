@@ -37,16 +37,27 @@ def mcp_load(url, tool, arguments='{"id":@N@}', headers=None, path="/mcp", recor
     return Load(url, path, body, MCP_HEADERS | (headers or {}), recorded)
 
 
-def run(load, at_once, seconds):
+def warm_up(load, at_once):
+    """Until a process that is still starting has answered for a while."""
+    for _ in range(10):
+        if _wrk(load, at_once, 2)["calls"] > at_once:
+            return
+
+
+def _wrk(load, at_once, seconds):
     headers = {"Content-Type": "application/json"} if load.body else {}
     options = [f"-H{name}: {value}" for name, value in (headers | load.headers).items()]
     request = ["POST" if load.body else "GET", load.path, load.body, EXPECTED, str(random.randrange(10**12))]
     command = ["wrk", "-t1", f"-c{at_once}", f"-d{seconds}s", "--timeout=20s", f"-s{HERE / 'load.lua'}"]
-    before = load.recorded() if load.recorded else 0
     done = subprocess.run(
         [*command, *options, load.url, "--", *request, *load.keys], check=True, capture_output=True
     )
-    counted = json.loads(done.stdout.splitlines()[-1])
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def run(load, at_once, seconds):
+    before = load.recorded() if load.recorded else 0
+    counted = _wrk(load, at_once, seconds)
     assert counted["calls"] and not counted["failed"], f"{load.url}{load.path}: {counted}"
     if load.recorded:
         assert load.recorded() - before >= counted["calls"], "A call was answered without a record."
@@ -58,7 +69,7 @@ def run(load, at_once, seconds):
 def compare(loads, at_once, seconds, rounds):
     """Warms each up, then takes turns. Returns each one's medians over the rounds."""
     for load in loads:
-        run(load, at_once, 2)
+        warm_up(load, at_once)
     turns = [[run(load, at_once, seconds) for load in loads] for _ in range(rounds)]
     return [
         Result(*(statistics.median(getattr(each, name) for each in results) for name in vars(results[0])))

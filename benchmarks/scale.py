@@ -137,17 +137,19 @@ def console(stage):
             "people",
             "changes",
             "connectors",
-            "approvals",
         ]
         pages = [
             "",
             *shared,
+            "approvals/",
             f"approvals/{waiting}/",
-            *(f"activity{each}" for each in filters),
+            f"activity/{waiting}/",
+            *(f"activity/{each}" for each in filters),
             f"agents/{agent.name}/edit",
         ]
         lists = [
             *shared,
+            "approvals",
             "approvals?state=pending",
             "overview",
             "agent-templates",

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from postern.agents import arguments as tagging
-from postern.agents import decision
+from postern.agents import decision, likeness
 from postern.agents.cedar import rules
 from postern.agents.cedar.engine import ATTRIBUTES, TAG_KINDS, EvaluationFailed, RuleSet, Tag
 from postern.agents.cedar.rules import HTTP, Node, Rule
@@ -39,6 +39,7 @@ class Case:
         self._readers: dict[TagName, list[Rule]] = {}
         self._attributes: list[str] = []
         self._partial = False
+        self._tests: dict[likeness.Subject, likeness.Tests] = {}
         self.settled: Decision | None = None
         try:
             self._sort(rule_set.remaining(action, server, known))
@@ -70,6 +71,7 @@ class Case:
             else:
                 for name in tags:
                     self._readers.setdefault(name, []).append(rule)
+        self._tests = likeness.tests_in(filter(None, map(remaining.get, self._open)))
 
     def decide(self, request: Request | None, arguments: dict[str, Any]) -> Decision:
         if self.settled:
@@ -82,7 +84,10 @@ class Case:
 
     def _decide(self, values: dict[str, str], arguments: dict[str, Any]) -> Decision:
         tags, misfits = self._tags(arguments)
-        key = (self._serial, *values.values(), *tags, *misfits.items())
+        read = [*values.items(), *[((kind, name), value) for kind, name, value in tags]]
+        tests = self._tests
+        kinds = [(name, tests[name].kind_of(value) if name in tests else value) for name, value in read]
+        key = (self._serial, *kinds, *misfits.items())
         if remembered := _remembered.get(key):
             return remembered
         try:
@@ -159,8 +164,7 @@ def _reads(condition: Node) -> tuple[set[str], list[TagName]]:
             attributes.add(operands[0]["Value"])
         elif operator in ("hasTag", "getTag"):
             attributes.add("context")
-            holder = operands["left"].get(".", {})
-            direct = holder.get("left") in ({"Var": "context"}, {"unknown": [{"Value": "context"}]})
-            for kind in [holder["attr"]] if direct else TAG_KINDS:
+            direct = rules.tag_kind(operands["left"])
+            for kind in [direct] if direct else TAG_KINDS:
                 tags[kind, operands["right"].get("Value")] = None
     return attributes, list(tags)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from django.db import connection
 from django.utils import timezone
 
 from postern.agents.models import Agent
@@ -97,11 +98,18 @@ def _lock_agents(records: list[Record]) -> None:
 
 
 def _twins(records: list[Record], now: datetime) -> defaultdict[str, list[_Twin]]:
-    found = Call.objects.filter(joinable=True, fingerprint__in={record.fingerprint for record in records})
+    fingerprints = list({record.fingerprint for record in records})
+    # Most writes have no twin, and building a queryset to learn that would cost more than recording them.
+    with connection.cursor() as cursor:
+        places = ", ".join(["%s"] * len(fingerprints))
+        query = f"SELECT id FROM calls_call WHERE joinable AND fingerprint IN ({places})"  # noqa: S608
+        cursor.execute(query, fingerprints)
+        ids = [call_id for (call_id,) in cursor.fetchall()]
+    found = Call.objects.filter(pk__in=ids, joinable=True).values_list(*_Twin._fields) if ids else ()
     # A batch that is tried again may find its own rows.
     own = {record.id for record in records}
     twins: defaultdict[str, list[_Twin]] = defaultdict(list)
-    for twin in map(_Twin._make, found.values_list(*_Twin._fields)):
+    for twin in map(_Twin._make, found):
         if twin.is_over(now):
             Call.objects.filter(pk=twin.id).update(joinable=False)
         elif twin.id not in own:

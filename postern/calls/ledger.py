@@ -1,10 +1,13 @@
 """Writes a batch of records in one commit. Runs on the recorder's thread."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
 from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+import orjson
 from django.db import Error, IntegrityError, connection, transaction
 
 from postern.calls.admission import Admission, admit
@@ -13,10 +16,7 @@ from postern.calls.record import COLUMNS, OUTCOME_COLUMNS, Record
 from postern.runtime import events
 
 MAX_BATCH = 256
-_DURABILITY = {
-    "sqlite": {True: "PRAGMA synchronous = FULL", False: "PRAGMA synchronous = NORMAL"},
-    "postgresql": {True: "RESET synchronous_commit", False: "SET synchronous_commit = off"},
-}
+_UNFLUSHED = {"sqlite": "PRAGMA synchronous = NORMAL", "postgresql": "SET synchronous_commit = off"}
 
 
 def write(outcomes: list[Record], admissions: list[Admission]) -> list[Admission]:
@@ -33,6 +33,7 @@ def write(outcomes: list[Record], admissions: list[Admission]) -> list[Admission
 
 
 def _write(outcomes: list[Record], admissions: list[Admission]) -> list[Admission]:
+    _connect()
     announced = [record for record in outcomes if record.asked_for_again]
     if not admissions and not announced:
         _upsert(outcomes)
@@ -40,48 +41,74 @@ def _write(outcomes: list[Record], admissions: list[Admission]) -> list[Admissio
     # A try that is rolled back must leave no mark on the next.
     admissions = [Admission(copy(each.record), doubts=each.doubts) for each in admissions]
     # What is about to be sent must survive a power cut. An outcome need only survive the process.
-    _set_durable(bool(admissions))
-    try:
-        with transaction.atomic():
-            _upsert(outcomes)
-            if admissions:
-                admit(admissions)
-                _upsert([admission.record for admission in admissions if admission.is_new])
-            for record in announced:
-                events.announce("call", record.id)
-    finally:
-        _set_durable(False)
+    with _durable() if admissions else transaction.atomic():
+        if admissions:
+            # An outcome goes first only where it can change whether a request joins its call.
+            asked = {admission.record.fingerprint for admission in admissions} - {""}
+            keys = {admission.record.idempotency_key for admission in admissions} - {""}
+            if any(record.fingerprint in asked or record.idempotency_key in keys for record in outcomes):
+                _upsert(outcomes)
+                outcomes = []
+            admit(admissions)
+        _upsert([*outcomes, *[admission.record for admission in admissions if admission.is_new]])
+        for record in announced:
+            events.announce("call", record.id)
     return admissions
 
 
-def _set_durable(durable: bool) -> None:
-    _execute(_DURABILITY[connection.vendor][durable])
+@contextmanager
+def _durable() -> Iterator[None]:
+    """A transaction that is flushed to disk as it commits."""
+    if connection.vendor == "postgresql":
+        with transaction.atomic():
+            _execute("SET LOCAL synchronous_commit TO DEFAULT")
+            yield
+        return
+    _execute("PRAGMA synchronous = FULL")
+    try:
+        with transaction.atomic():
+            yield
+    finally:
+        _execute(_UNFLUSHED["sqlite"])
 
 
 def _upsert(records: list[Record]) -> None:
-    if rows := {record.id: record.row() for record in records}:
-        _execute(_statement(connection.vendor, len(rows)), list(chain.from_iterable(rows.values())))
+    """One statement for all rows, so that this thread takes the interpreter's lock only once."""
+    if not (rows := list({record.id: record.row() for record in records}.values())):
+        return
+    if connection.vendor == "sqlite":
+        _execute(_statement(len(rows)), list(chain.from_iterable(rows)))
+    else:
+        # As one value, because its driver would convert each of many in Python.
+        _execute(
+            _statement(0), [orjson.dumps([dict(zip(COLUMNS, row, strict=True)) for row in rows]).decode()]
+        )
+
+
+def _connect() -> None:
+    if connection.connection is None:
+        connection.ensure_connection()
+        _execute(_UNFLUSHED[connection.vendor])
 
 
 def _execute(statement: str, values: list[Any] | None = None) -> None:
     """On the driver's own connection: the ORM would cost more than all the rest of a call."""
-    if connection.connection is None:
-        connection.ensure_connection()
-        _set_durable(False)
     with connection.wrap_database_errors:
         connection.connection.execute(statement, values or ())
 
 
-@lru_cache(maxsize=MAX_BATCH)
-def _statement(vendor: str, rows: int) -> str:
-    """One statement for all rows, so that this thread takes the interpreter's lock only once."""
-    table = Call._meta.db_table
-    row = f"({', '.join(['?' if vendor == 'sqlite' else '%s'] * len(COLUMNS))})"
+@lru_cache(maxsize=MAX_BATCH + 1)
+def _statement(rows: int) -> str:
+    """For so many rows of values or, with 0, for PostgreSQL's JSON."""
+    table, columns = Call._meta.db_table, ", ".join(COLUMNS)
+    row = f"({', '.join('?' * len(COLUMNS))})"
+    source = f"VALUES {', '.join([row] * rows)}"
+    if not rows:
+        source = f"SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)"  # noqa: S608
     outcome = ", ".join(f"{column} = excluded.{column}" for column in OUTCOME_COLUMNS)
     # Once a call has stopped taking joins, another may hold its place in the unique index.
     outcome = outcome.replace("excluded.joinable", f"excluded.joinable AND {table}.joinable")
     return (
-        f"INSERT INTO {table} ({', '.join(COLUMNS)}) VALUES {', '.join([row] * rows)} "  # noqa: S608
-        f"ON CONFLICT (id) DO UPDATE SET {outcome} "
+        f"INSERT INTO {table} ({columns}) {source} ON CONFLICT (id) DO UPDATE SET {outcome} "
         f"WHERE excluded.finished_at IS NOT NULL AND {table}.settled_by = ''"
     )

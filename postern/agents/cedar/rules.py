@@ -82,6 +82,12 @@ def attribute(node: Node) -> str | None:
     return name
 
 
+def tag_kind(node: Node) -> str | None:
+    """The `args` of `context.args`. None for any other way to reach the arguments."""
+    is_direct = node.get(".", {}).get("left") in ({"Var": "context"}, {"unknown": [{"Value": "context"}]})
+    return attribute(node) if is_direct else None
+
+
 def texts(node: Node) -> list[str]:
     """The text of a literal, or the texts in a set of literals."""
     return [each["Value"] for each in node.get("Set", [node]) if isinstance(each.get("Value"), str)]

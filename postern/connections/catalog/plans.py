@@ -121,4 +121,7 @@ def _part_way(plan: Plan, count: int, known: dict[str, Any], error: PosternError
     made = {
         path: value for path, value in known.items() if path not in plan.lookups and "://" not in str(value)
     }
-    return kind(message, done=done, made=made, **details)
+    stopped = kind(message, done=done, made=made, **details)
+    if plan.access == "write":
+        stopped.status = OutcomeUnknown.status  # After a 5xx, an SDK would repeat what was done.
+    return stopped

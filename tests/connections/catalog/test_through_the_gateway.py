@@ -89,7 +89,7 @@ def test_a_failure_part_way_says_what_was_done(gallery, service):
     service.reply("POST", "/posts", status=429, json={"message": "Slow down"})
     response = gallery("write").call("gallery.publish", **PUBLISH)
 
-    assert response.status_code == 502
+    assert response.status_code == 424
     assert "Done: made a draft; uploaded the picture. Then: " in response.json()["error"]["message"]
     assert response.json()["error"]["made"] == {"draft.id": 9}
     assert len(service.requests) == 4
