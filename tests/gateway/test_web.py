@@ -51,6 +51,14 @@ def test_a_page_comes_as_text_with_its_links(online, site):
         assert "track()" not in text and "<p>" not in text
 
 
+@pytest.mark.parametrize("body", ["<p>Café is open</p>", "Café is open"])
+@pytest.mark.parametrize("headers", [HTML, {"Content-Type": "text/html"}])
+def test_a_fragment_of_html_is_not_lost(online, site, body, headers):
+    site.reply("GET", "/status", body=body, headers=headers)
+
+    assert browser(online).call("web.fetch", url=site.at("/status")).json() == {"result": "Café is open"}
+
+
 def test_other_text_comes_as_it_is_in_pages_and_a_binary_is_explained(online, site):
     long = "".join(f"line {number}\n" for number in range(5000))
     site.reply("GET", "/log", body=long, headers={"Content-Type": "text/plain"})

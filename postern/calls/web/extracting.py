@@ -53,11 +53,13 @@ def _extract(html: bytes | str, url: str) -> str:
 
     signal.alarm(MAX_SECONDS)  # Ends this process, even inside the parser's C code.
     try:
-        options = {"include_links": True, "favor_recall": True, "include_comments": True}
-        text = trafilatura.extract(html, url=url, output_format="markdown", **options)  # type: ignore[arg-type]
-        tree = trafilatura.load_html(html)
+        if (tree := trafilatura.load_html(html)) is None:  # A fragment, or bare text that is served as HTML.
+            html = f"<html><body>{html}" if isinstance(html, str) else b"<html><body>" + html
+            tree = trafilatura.load_html(html)
         if tree is None:
             return ""
+        options = {"include_links": True, "favor_recall": True, "include_comments": True}
+        text = trafilatura.extract(html, url=url, output_format="markdown", **options)  # type: ignore[arg-type]
         title = " ".join((tree.findtext(".//title") or "").split())
         text = text or trafilatura.html2txt(html)
         return f"# {title}\n\n{text}" if title and title not in text[: len(title) + 10] else text
