@@ -3,7 +3,6 @@
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 
 from postern.agents.spec import AgentSpec
 from postern.errors import Invalid
+from tests.rig import manual
 from tests.rig.clients import expect
 from tests.rig.markers import secret
 from tests.rig.programs import eventually
@@ -222,9 +222,8 @@ def test_templates_hold_what_saving_writes(workspace):
 
 
 def test_the_manuals_examples_work(workspace):
-    manual = (Path(__file__).parents[2] / "docs/agents.md").read_text()
-    spec = json.loads(re.search("```json\n(.*?)```", manual, re.DOTALL)[1])
-    spec["policy"]["tools"] = "\n".join(re.findall("```cedar\n(.*?)```", manual, re.DOTALL))
+    spec = json.loads(*manual.examples("docs/agents.md", "json"))
+    spec["policy"]["tools"] = "\n".join(manual.examples("docs/agents.md", "cedar"))
     for entry in (*spec["tools"], *spec["secrets"], spec["model"]):
         if "credential" in entry:
             workspace.credential(entry["credential"], {"token": secret()})

@@ -1,5 +1,6 @@
 """Slack mentions, from a fake of Socket Mode to an agent."""
 
+import json
 import os
 import signal
 import time
@@ -8,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from tests.rig import Installation, eventually, secret
+from tests.rig import Installation, eventually, manual, secret
 from tests.rig.agents import refusal, slack_spec
 from tests.rig.clients import expect
 from tests.rig.socket_mode import SocketMode
@@ -231,3 +232,18 @@ def test_another_worker_takes_over_and_a_stop_ends_a_wait(tmp_path, fake, listen
         time.sleep(1)
         installation.up.popen.terminate()
         assert texts(waiting.result(10)) == []
+
+
+def test_the_manuals_example_gets_the_answer_that_it_shows(workspace, fake, listener):
+    agent = listener(workspace)
+    [curl] = manual.examples("docs/mentions.md", "sh")
+    [shown] = json.loads(*manual.examples("docs/mentions.md", "json"))["result"]["mentions"]
+    fake.mention("Earlier")
+    cursor = read(agent)["cursor"]
+    fake.mention(shown["text"], user=shown["user"], ts=shown["ts"])
+
+    said = manual.shell(
+        workspace.installation, curl.replace("1798885357000041", cursor), POSTERN_KEY=agent.key
+    )
+
+    assert json.loads(said) == {"result": {"mentions": [shown], "cursor": str(int(cursor) + 1)}}

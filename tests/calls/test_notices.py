@@ -2,7 +2,6 @@
 
 import email.policy
 import json
-import re
 import secrets
 import ssl
 import time
@@ -15,11 +14,10 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 from slack_sdk.models.blocks import Block
 
-from tests.rig import Installation, Service, Workspace, eventually, free_port, secret
+from tests.rig import Installation, Service, Workspace, eventually, free_port, manual, secret
 from tests.rig.agents import post, refusal, slack_agent
 from tests.rig.clients import expect
 from tests.rig.people import Person, member
-from tests.rig.programs import ROOT
 
 LONGER_THAN_GATHERING = 5.5
 HOSTILE = "<!channel> <https://example.com|x> & =?utf-8?q?=0D=0ABcc:_x@example.com?="
@@ -85,6 +83,8 @@ def test_a_burst_is_one_notice_without_arguments_or_decided_calls(each_workspace
     [notice] = eventually(lambda: hook.requests)
     assert sorted(announced(notice)) == sorted(calls)
     assert notice.json["text"] == f"4 calls wait for approval in {workspace.slug}"
+    shown = json.loads(*manual.examples("docs/notifications.md", "json"))
+    assert (notice.json.keys(), notice.json["items"][0].keys()) == (shown.keys(), shown["items"][0].keys())
     assert b"private" not in notice.body
     assert b"C0SUPPORT" not in notice.body
     link, approver = notice.json["items"][0]["url"], member(workspace, "approver")
@@ -107,12 +107,12 @@ def test_a_webhook_is_signed_as_the_manual_and_the_standard_say(workspace, hook,
     assert request.path == path
     assert standardwebhooks.Webhook(key).verify(request.body, dict(request.headers))["type"] == "test"
 
-    manual = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/notifications.md").read_text(), re.S)[1], manual)
-    assert manual["is_from_postern"](key, request.headers, request.body)
-    assert not manual["is_from_postern"](key, request.headers, request.body + b" ")
+    example = {}
+    exec(*manual.examples("docs/notifications.md", "python"), example)
+    assert example["is_from_postern"](key, request.headers, request.body)
+    assert not example["is_from_postern"](key, request.headers, request.body + b" ")
     request.headers.replace_header("webhook-timestamp", str(int(request.headers["webhook-timestamp"]) + 1))
-    assert not manual["is_from_postern"](key, request.headers, request.body)
+    assert not example["is_from_postern"](key, request.headers, request.body)
     assert (
         key[6:] not in workspace.api.get("/notifications").text + workspace.installation.everything_stored()
     )

@@ -1,6 +1,5 @@
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 
@@ -8,10 +7,11 @@ from postern.connections.catalog import loading
 from postern.console.connector_command import docs, files, proof
 from postern.errors import Invalid
 from tests.connections.openapi.shop import SHOP
-from tests.rig import Reply, secret
+from tests.rig import Reply, manual, secret
 from tests.rig.clients import expect
+from tests.rig.programs import ROOT
 
-ROOT = Path(__file__).parents[2]
+SKILL = "skills/add-an-integration/SKILL.md"
 
 
 @pytest.fixture
@@ -27,11 +27,11 @@ def connector(workspace, tmp_path):
 
 
 def test_the_skills_commands_and_example_work(connector, workspace, service, tmp_path):
-    skill = (ROOT / "skills/add-an-integration/SKILL.md").read_text()
+    skill = (ROOT / SKILL).read_text()
     key, printed = secret(), []
     service.handle("GET", "/v1/tickets", lambda request: {"tickets": [{"by": request.headers["x-api-key"]}]})
 
-    for language, block in re.findall(r"```(sh|yaml)\n(.*?)```", skill, re.S):
+    for language, block in manual.blocks(SKILL):
         if language == "yaml":
             assert "valid" in next(files.check([tmp_path / "helpdesk.yaml"]))  # As `new` wrote it.
             (tmp_path / "helpdesk.yaml").write_text(

@@ -5,9 +5,6 @@ import re
 import pytest
 
 from tests.rig import Installation
-from tests.rig.programs import ROOT
-
-MANUAL = (ROOT / "docs/deployment.md").read_text()
 
 
 def test_a_new_installation_has_keys_of_its_own_no_account_and_no_debug_mode(installation, tmp_path):
@@ -35,13 +32,3 @@ def test_a_bad_setting_stops_the_program_by_name(tmp_path, name, value):
     done = Installation(tmp_path, env={name: value}).command("doctor")
 
     assert (done.returncode, done.stderr.startswith(f"{name} must")) == (1, True), done.stderr
-
-
-def test_the_manual_has_every_command_and_setting(tmp_path):
-    commands = re.findall(r"(?m)^  ([a-z-]+) ", Installation(tmp_path).command("help").stdout)
-    source = "".join(path.read_text() for path in (ROOT / "postern").rglob("*.py"))
-    settings = set(re.findall(r'environ\.get\("(POSTERN_\w+)"', source)) - {"POSTERN_LISTENING"}
-
-    assert len(commands) > 10 and len(settings) > 10
-    assert [name for name in commands if f"`postern {name}" not in MANUAL] == []
-    assert [name for name in settings if f"`{name}`" not in MANUAL] == []

@@ -9,16 +9,16 @@ import trustme
 
 from postern.console.doctor import local
 from postern.errors import Unavailable
-from tests.rig import Installation, Process, free_port, require
+from tests.rig import Installation, Process, free_port, manual, require
 from tests.rig.agents import http_agent
-from tests.rig.programs import ROOT, listening
+from tests.rig.programs import listening
 
 
 def nginx(folder, authority, installation, console, gateway):
     certificate = authority.issue_cert("127.0.0.1")
     certificate.cert_chain_pems[0].write_to_path(folder / "chain.pem")
     certificate.private_key_pem.write_to_path(folder / "key.pem")
-    text = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.S)[1]
+    [text] = manual.examples("docs/deployment.md", "nginx")
     for port in console, gateway:
         text = text.replace("listen 443", f"listen 127.0.0.1:{port}", 1)
     # The second worker is down, as in a rolling restart.

@@ -1,6 +1,4 @@
 import json
-import re
-from pathlib import Path
 
 import pytest
 import yaml
@@ -12,8 +10,8 @@ from postern.connections.network.addresses import Reach
 from postern.errors import Invalid
 from postern.workspaces.models import Workspace
 from tests.connections.catalog.desk import DESK, connect, desk, operation
+from tests.rig import manual
 
-MANUAL = Path(__file__).parents[3] / "docs/writing-connectors.md"
 GRAPHQL = {"graphql": {"path": "/graphql"}}
 SITE = {"token": {"label": "Key"}, "site": {"label": "Site", "secret": False}}
 
@@ -76,7 +74,7 @@ def test_a_mistake_names_the_file_and_the_key(changes, says):
 
 
 def test_the_manuals_example_loads():
-    example = re.search(r"```yaml\n(.*?)```", MANUAL.read_text(), re.S)[1]
+    example = manual.examples("docs/writing-connectors.md", "yaml")[0]
     connector = catalog.compile_connector(yamltext.parse(example.encode(), "tickets.yaml"), "tickets.yaml")
     assert list(connector.operations) == ["list_tickets", "close_ticket"]
 

@@ -117,9 +117,9 @@ def test_workers_refuse_an_origin_that_was_removed(workspace, service):
 
 def test_a_credential_in_use_is_not_deleted(workspace, service):
     workspace.credential("key", {"token": secret()})
-    agents = [workspace.agent(spec(service.url), name) for name in ("ada", "bot")]
+    agents = [workspace.agent(spec(service.url), name) for name in ("aide", "bot")]
 
-    assert "ada, bot" in refusal(workspace.api.delete("/credentials/key"), 409)["message"]
+    assert "aide, bot" in refusal(workspace.api.delete("/credentials/key"), 409)["message"]
 
     for agent in agents:
         expect(workspace.api.post(f"/agents/{agent.name}/versions", json={"spec": {}}))

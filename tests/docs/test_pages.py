@@ -1,0 +1,62 @@
+"""The manual is complete, and its links lead somewhere."""
+
+import re
+
+import pytest
+
+from tests.rig import Installation, manual
+from tests.rig.programs import ROOT
+
+PAGES = [
+    path.relative_to(ROOT).as_posix()
+    for pattern in ("*.md", "docs/*.md", "skills/*/*.md")
+    for path in sorted(ROOT.glob(pattern))
+]
+DEPLOYMENT = (ROOT / "docs/deployment.md").read_text()
+NOT_SETTINGS = {
+    "POSTERN_DEMO_TOKEN",  # Postern sets these three, for the programs that it starts.
+    "POSTERN_LISTENING",
+    "POSTERN_MCP_URL",
+    "POSTERN_SECRET_KEY_FILE",  # A name in the code, which no variable changes.
+}
+
+
+def prose(path):
+    return manual.FENCE.sub("", path.read_text())
+
+
+def anchors(path):
+    """Those that GitHub makes from headings, and those written out."""
+    text = prose(path)
+    made = {
+        re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in re.findall("(?m)^#+ (.+)", text)
+    }
+    return made | set(re.findall('<a id="([^"]+)"', text))
+
+
+def leads_somewhere(page, link):
+    name, _, anchor = link.partition("#")
+    target = page.parent / name if name else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_relative_link_and_anchor_resolves(page):
+    links = re.findall(r"\]\((?!\w+:)([^)\s]+)", re.sub(r"`[^`\n]*`", "", prose(ROOT / page)))
+
+    assert [link for link in links if not leads_somewhere(ROOT / page, link)] == []
+
+
+def test_every_command_is_listed(tmp_path):
+    commands = re.findall(r"(?m)^  ([a-z-]+) ", Installation(tmp_path).command("help").stdout)
+
+    assert len(commands) > 10
+    assert [name for name in commands if not re.search(f"`postern {name}[ `]", DEPLOYMENT)] == []
+
+
+def test_every_setting_is_listed_and_no_other():
+    source = "".join(path.read_text() for path in (ROOT / "postern").rglob("*.py"))
+    in_code, listed = (set(re.findall(r"\bPOSTERN_\w*[A-Z]\b", text)) for text in (source, DEPLOYMENT))
+
+    assert len(in_code) > 10
+    assert in_code - NOT_SETTINGS == listed
