@@ -19,7 +19,6 @@ class LiveAgent:
     id: int
     name: str
     workspace_id: int
-    workspace_slug: str
     version: int
     paused: bool
     spec: AgentSpec
@@ -54,7 +53,6 @@ def build(agent: Agent, spec: dict[str, Any] | None = None) -> LiveAgent:
         id=agent.pk,
         name=agent.name,
         workspace_id=agent.workspace_id,
-        workspace_slug=agent.workspace.slug,
         version=agent.latest,
         paused=agent.paused,
         spec=parsed,
@@ -68,7 +66,7 @@ def build(agent: Agent, spec: dict[str, Any] | None = None) -> LiveAgent:
 
 
 def _read(agent_id: int) -> LiveAgent | None:
-    agent = Agent.objects.select_related("workspace").filter(pk=agent_id, deleted_at=None).first()
+    agent = Agent.objects.filter(pk=agent_id, deleted_at=None).first()
     return build(agent) if agent else None
 
 

@@ -126,10 +126,8 @@ class Connection:
     async def check(self, send: Send) -> str:
         """Returns the account's name, or "" where the service gives none."""
         connector = self.connector
-        if not connector:
-            return await self._check_plain(send)
-        if not connector.check or not (check := connector.file.check):
-            raise Invalid(f"{connector.name} has no call that tests a credential.", code="no_check")
+        if not (connector and connector.check and (check := connector.file.check)):
+            raise Invalid(f"{self.host} has no call that tests a credential.", code="no_check")
         request, _ = connector.check.build(self._target, {"field": self._target.fields})
         request.access = "read"
         reply = await send(request)
@@ -140,10 +138,3 @@ class Connection:
         return ", ".join(as_text(name) for path in check.account if (name := follow(value, split(path))))[
             :200
         ]
-
-    async def _check_plain(self, send: Send) -> str:
-        """A base address often has no page of its own, so only a refusal or a fault counts against it."""
-        reply = await send(self.raw("GET", "", "", {}, b""))
-        if (reply.status in (401, 403, 429) or reply.status >= 500) and (error := self.failure(reply)):
-            raise error
-        return ""

@@ -8,7 +8,15 @@ from django.db import DataError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
-from postern.errors import BadRequest, Forbidden, Invalid, NotFound, PosternError, Unavailable
+from postern.errors import (
+    BadRequest,
+    Forbidden,
+    Invalid,
+    MethodNotAllowed,
+    NotFound,
+    PosternError,
+    Unavailable,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -20,11 +28,6 @@ TITLES = {
     422: "That could not be done",
     500: "Something went wrong",
 }
-
-
-class WrongMethod(PosternError):
-    status = 405
-    code = "method_not_allowed"
 
 
 def is_api(request: HttpRequest) -> bool:
@@ -64,7 +67,7 @@ def respond(request: HttpRequest, error: PosternError) -> HttpResponse:
 
 def wrong_method(request: HttpRequest, allowed: str) -> HttpResponse:
     allowed = ", ".join(sorted(allowed.split(", ")))
-    response = respond(request, WrongMethod(f"This address takes only {allowed}. Nothing was changed."))
+    response = respond(request, MethodNotAllowed(f"This address takes only {allowed}. Nothing was changed."))
     response["Allow"] = allowed
     return response
 

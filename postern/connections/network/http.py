@@ -83,9 +83,3 @@ def transport(reach: Reach) -> "httpx2.AsyncBaseTransport":
     from postern.connections.network.transport import GuardedTransport
 
     return GuardedTransport(reach, TOTAL_SECONDS)
-
-
-def client(reach: Reach) -> "httpx2.AsyncClient":
-    import httpx2
-
-    return httpx2.AsyncClient(transport=transport(reach), trust_env=False, timeout=TOTAL_SECONDS)

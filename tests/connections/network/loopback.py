@@ -4,6 +4,7 @@ import asyncio
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
+import httpx2
 import uvloop
 
 from postern.connections import auth
@@ -106,3 +107,8 @@ def run(coroutine, loop_factory=uvloop.new_event_loop):
             return runner.run(coroutine)
         finally:
             runner.run(pools.close())
+
+
+def guarded_client(reach):
+    """httpx on the guarded pool, as Authlib uses it."""
+    return httpx2.AsyncClient(transport=http.transport(reach), trust_env=False, timeout=http.TOTAL_SECONDS)

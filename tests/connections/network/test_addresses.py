@@ -12,7 +12,7 @@ from postern.connections.network import addresses, http, urls
 from postern.connections.network.addresses import Kind, Reach, classify
 from postern.connections.request import Request
 from postern.errors import Denied, PosternError, ServiceFailed
-from tests.connections.network.loopback import run, serving
+from tests.connections.network.loopback import guarded_client, run, serving
 
 TABLE = {
     Kind.PUBLIC: """1.0.0.0 9.255.255.255 11.0.0.0 100.63.255.255 100.128.0.0 126.255.255.255 128.0.0.0
@@ -82,7 +82,7 @@ async def by_stream(url, reach):
 
 
 async def by_client(url, reach):
-    async with http.client(reach) as client:
+    async with guarded_client(reach) as client:
         await client.post(url)
 
 

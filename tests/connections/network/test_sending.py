@@ -6,10 +6,10 @@ import httpx2
 import pytest
 import trustme
 
-from postern.connections.network import bodies, http, pools
+from postern.connections.network import bodies, pools
 from postern.connections.network.addresses import Reach
 from postern.errors import Invalid, OutcomeUnknown, ServiceFailed
-from tests.connections.network.loopback import Server, reply, serving, then_close
+from tests.connections.network.loopback import Server, guarded_client, reply, serving, then_close
 
 
 async def silence(writer):
@@ -22,7 +22,7 @@ async def test_a_request_is_sent_as_it_is_with_our_own_framing(monkeypatch):
             monkeypatch.setenv(name, proxy.url)
         framing = {"host": "other.example", "content-length": "1", "transfer-encoding": "chunked"}
         await server.send("POST", "/a%2Fb?c=%2B+", headers={"x-note": "é", **framing}, body=b"\xff\0")
-        async with http.client(Reach.INTERNAL) as client:
+        async with guarded_client(Reach.INTERNAL) as client:
             await client.get(server.url)
         received = server.requests[0]
         assert (received.line, received.body) == ("POST /a%2Fb?c=%2B+ HTTP/1.1", b"\xff\0")
@@ -49,7 +49,7 @@ async def test_a_header_cannot_add_another(headers):
 async def test_redirects_are_not_followed_and_cookies_are_not_kept(status):
     async with serving() as elsewhere:
         answer = reply(b"", f"Location: {elsewhere.url}", "Set-Cookie: session=1", status=status)
-        async with serving(answer) as server, http.client(Reach.INTERNAL) as client:
+        async with serving(answer) as server, guarded_client(Reach.INTERNAL) as client:
             for _ in range(2):
                 answered = await server.send(authorization=server.bearer())
                 assert (answered.status, answered.headers["location"]) == (status, elsewhere.url)
@@ -66,7 +66,7 @@ async def test_a_refused_connection_is_surely_not_sent():
         with pytest.raises(ServiceFailed, match=r"refused the connection.*Nothing was sent"):
             await server.send("POST")
         with pytest.raises(httpx2.ConnectError):
-            await http.client(Reach.INTERNAL).post(server.url)
+            await guarded_client(Reach.INTERNAL).post(server.url)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ async def test_a_write_is_never_repeated_when_a_kept_connection_breaks(method):
         await server.send(method, access="write")
         with pytest.raises(OutcomeUnknown):
             await server.send(method, access="write")
-        async with http.client(Reach.INTERNAL) as client:
+        async with guarded_client(Reach.INTERNAL) as client:
             await client.request(method, server.url)
             with pytest.raises(httpx2.ReadError):
                 await client.request(method, server.url)
@@ -156,7 +156,7 @@ async def test_a_large_body_is_sent_whole():
 
 async def test_the_httpx_client_has_the_size_limit_too(monkeypatch):
     monkeypatch.setattr(bodies, "MAX_REPLY", 10)
-    async with serving(reply(bytes(11))) as server, http.client(Reach.INTERNAL) as client:
+    async with serving(reply(bytes(11))) as server, guarded_client(Reach.INTERNAL) as client:
         with pytest.raises(httpx2.ReadError, match="larger than"):
             await client.get(server.url)
 
@@ -182,7 +182,7 @@ async def test_tls_trusts_ssl_cert_file_and_checks_the_name(authority):
         for _ in range(2):
             assert (await server.send("POST")).body == b"ok"
         assert len(server.writers) == 1
-        assert (await http.client(Reach.INTERNAL).get(server.url)).text == "ok"
+        assert (await guarded_client(Reach.INTERNAL).get(server.url)).text == "ok"
     for wrong in (tls_for(authority, "127.0.0.1"), tls_for(trustme.CA(), "localhost")):
         async with serving(tls=wrong, host="localhost") as server:
             with pytest.raises(ServiceFailed, match=r"certificate was not accepted.*Nothing was sent"):
