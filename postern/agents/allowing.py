@@ -14,6 +14,7 @@ from postern.agents.policy import Policy
 from postern.connections.connection import Connection
 from postern.connections.request import Access, Request
 from postern.errors import Conflict
+from postern.workspaces import names
 
 MAX_PINNED = 40
 MAX_PINNED_SIZE = 2000
@@ -69,7 +70,7 @@ def draft(agent: Agent, call: Recorded) -> Allowance:
 def _rule(policy: str, target: Connection, subject: str, tests: list[str]) -> str:
     taken = [rules.parse(span).name for span in source.split(policy)]
     return (
-        f"@id({quote(editing.free_id(f'{target.name}-allow-{subject}', taken))})\n"
+        f"@id({quote(names.free(f'{target.name}-allow-{subject}', taken))})\n"
         f"permit {editing.scope(target.name, target.kind)}\n"
         "when { " + " &&\n       ".join(tests) + " };"
     )

@@ -10,6 +10,7 @@ from postern.agents.choices import Choice, Domains, Narrowing
 from postern.agents.spec import AgentSpec, invalid
 from postern.connections.connection import Connection
 from postern.errors import NotFound, nearest
+from postern.workspaces import names
 
 Spec = dict[str, Any]
 
@@ -31,7 +32,7 @@ def put(spec: Spec, choice: Mapping[str, Any], workspace_id: int) -> Spec:
             text = editing.replace(text, {rule.span: choices.with_id(rule.name, cedar)})
             break
     else:
-        rule_id = editing.free_id(chosen.label, [rule.name for rule, _ in existing])
+        rule_id = names.free(chosen.label, [rule.name for rule, _ in existing])
         text = editing.append(text, [choices.with_id(rule_id, cedar)])
     return _finished(draft.spec.with_policy(text), workspace_id)
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from postern.agents.cedar import editing
 from postern.agents.cedar.source import quote
+from postern.workspaces import names
 
 
 def text(name: str, kind: str, level: str) -> str:
@@ -16,7 +17,7 @@ def rules(
     """`at_once` holds the conditions under which a write need not wait; `taken`, the ids in use."""
 
     def rule(suffix: str, access: str, annotation: str = "", exceptions: Sequence[str] = ()) -> str:
-        rule_id = editing.free_id(f"{name}-preset-{suffix}", taken)
+        rule_id = names.free(f"{name}-preset-{suffix}", taken)
         return (
             f"@id({quote(rule_id)}) @preset({quote(name)}){annotation}\n"
             f"permit {editing.scope(name, kind)}\n"

@@ -15,6 +15,7 @@ from postern.oauth import actions, standing
 from postern.oauth.models import SignIn
 from postern.oauth.provider import split_scopes
 from postern.oauth.targets import Target, Wish
+from postern.workspaces import names
 from postern.workspaces.models import Membership
 
 NEW_CLIENT = "+new"
@@ -130,5 +131,4 @@ class ClientForm(ConnectForm):
         ) + ending
         alike = Credential.objects.filter(workspace_id=self.target.workspace_id, name__startswith=stem)
         taken = {*alike.values_list("name", flat=True), self.data.get("name") if ending else None}
-        names = (stem if number == 1 else f"{stem}-{number}" for number in range(1, len(taken) + 2))
-        return next(name for name in names if name not in taken)
+        return names.free(stem, taken)

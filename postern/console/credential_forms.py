@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, count
 from typing import Any
 
 from django.forms import CharField, ChoiceField, Textarea
@@ -13,6 +12,7 @@ from postern.connections.models import Credential, Store
 from postern.connections.stores.actions import BUILT_IN
 from postern.console import forms
 from postern.errors import Invalid, PosternError
+from postern.workspaces import names
 from postern.workspaces.models import Membership
 
 PAIRS = 5
@@ -147,7 +147,7 @@ class NewCredentialForm(_ValuesForm):
 
     def _free_name(self, stem: str) -> str:
         taken = set(self.actor.workspace.credentials.values_list("name", flat=True))
-        return next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name not in taken)
+        return names.free(stem, taken)
 
 
 class ReplaceForm(_ValuesForm):

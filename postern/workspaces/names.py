@@ -1,6 +1,8 @@
-"""What people type, trimmed and checked."""
+"""Names: as people type them, trimmed and checked, and as Postern proposes them."""
 
 import re
+from collections.abc import Container
+from itertools import chain, count
 
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
@@ -34,3 +36,9 @@ def slug(typed: str) -> str:
             field="slug",
         )
     return text
+
+
+def free(wanted: str, taken: Container[str]) -> str:
+    """`wanted`, or else the first of `wanted-2`, `wanted-3` and so on that is not taken."""
+    numbered = (f"{wanted}-{number}" for number in count(2))
+    return next(each for each in chain([wanted], numbered) if each not in taken)

@@ -1,6 +1,5 @@
 """The first admin, and new workspaces."""
 
-from itertools import count
 from typing import Any
 
 from django.conf import settings
@@ -69,4 +68,4 @@ def create_workspace_with_token(slug: str, name: str, *, operator: User) -> tupl
 def _free_slug(name: str) -> str:
     stem = slugify(name)[:40].strip("-_") or "workspace"
     taken = set(Workspace.objects.filter(slug__startswith=stem).values_list("slug", flat=True))
-    return next(slug for n in count(1) if (slug := stem if n == 1 else f"{stem}-{n}") not in taken)
+    return names.free(stem, taken)

@@ -1,7 +1,7 @@
 """Writes rules, and changes some rules of a policy while every other byte stays."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from postern.agents.cedar.rules import HTTP, TOOL
 from postern.agents.cedar.source import Span, quote
@@ -22,11 +22,6 @@ def scope(connection: str, kind: str) -> str:
 
 def one_of(values: Iterable[str]) -> str:
     return f"[{', '.join(map(quote, values))}]"
-
-
-def free_id(wanted: str, taken: Collection[str]) -> str:
-    candidates = (wanted, *(f"{wanted}-{number}" for number in range(2, len(taken) + 2)))
-    return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def replace(text: str, replacements: Mapping[Span, str]) -> str:

@@ -12,12 +12,12 @@ from django_htmx.http import reswap, retarget
 
 from postern import jsontext
 from postern.agents import abilities, builder, drafts, finding
-from postern.agents.cedar import editing
 from postern.agents.models import Agent
 from postern.agents.spec import AgentSpec
 from postern.console.pages.agents import describing
 from postern.console.pages.agents.describing import Spec
 from postern.errors import Invalid, NotFound, PosternError
+from postern.workspaces import names
 from postern.workspaces.models import Membership
 
 MODES = {"simple": "Simple", "advanced": "Advanced", "json": "JSON"}
@@ -85,7 +85,7 @@ class Bench:
         raise NotFound("The draft has no connection of that name.")
 
     def free_name(self, wanted: str) -> str:
-        return editing.free_id(wanted, [entry["name"] for entry in self.tools])
+        return names.free(wanted, [entry["name"] for entry in self.tools])
 
     def with_parts(self, **parts: Any) -> Spec:
         """The specification with these top-level parts, less any that is empty."""

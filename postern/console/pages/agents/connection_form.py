@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 from django import forms as fields
 from django.utils.text import slugify
 
-from postern.agents.cedar import editing
 from postern.connections.catalog import Connector
 from postern.connections.credentials import pasted
 from postern.connections.models import Credential
@@ -17,6 +16,7 @@ from postern.console.pages.agents import describing, dialogs
 from postern.console.pages.agents.bench import Bench
 from postern.console.pages.agents.describing import Spec, some
 from postern.oauth import targets
+from postern.workspaces.names import free
 
 NEW = "+"  # No credential's name can be this.
 VALUE = "value_"
@@ -103,7 +103,7 @@ class ConnectionForm(dialogs.LimitForm):
         self.initial["credential"] = first if self.value_keys and not entry else ""
 
     def _free_credential_name(self, wanted: str) -> str:
-        return editing.free_id(wanted, [each.name for each in self.existing])
+        return free(wanted, [each.name for each in self.existing])
 
     def choose(self, credential: str) -> None:
         """Draws the form again with this choice. Only a credential that was just made is not on offer yet."""

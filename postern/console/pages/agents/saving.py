@@ -9,12 +9,12 @@ from django.urls import reverse
 from django_htmx.http import replace_url
 
 from postern.agents import actions, allowing, diff, finding
-from postern.agents.cedar import editing
 from postern.agents.models import Agent
 from postern.console.access import go, page
 from postern.console.pages.agents import merging, snippets
 from postern.console.pages.agents.bench import Bench, on_the_draft
 from postern.errors import Conflict, Forbidden, Invalid, NotFound
+from postern.workspaces import names
 from postern.workspaces.models import Membership, Role
 
 
@@ -22,7 +22,7 @@ from postern.workspaces.models import Membership, Role
 def new(request: HttpRequest, actor: Membership) -> HttpResponse:
     if request.method != "POST":
         taken = set(finding.agents(actor.workspace_id).values_list("name", flat=True))
-        return _open(request, Bench(actor, editing.free_id("assistant", taken), {}))
+        return _open(request, Bench(actor, names.free("assistant", taken), {}))
     bench = Bench.posted(request, actor)
     if bench.problem:
         return bench.redraw(request, 422)
