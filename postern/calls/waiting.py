@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from django.conf import settings
 from django.db import Error
 
 from postern.calls.call import Answer, Caller, Progress
@@ -135,7 +134,7 @@ def _still_open(call: Call) -> PosternError:
         return Conflict(f"This call is still being sent. {again}", code="in_progress", call_id=call.id)
     if call.state != State.PENDING:
         return ApprovalPending(f"This call is approved and on its way. {again}", call_id=call.id)
-    url = f"{settings.POSTERN_URL}/w/{call.workspace.slug}/approvals/{call.id}/"
+    url = f"{call.workspace.url}/approvals/{call.id}/"
     return ApprovalPending(
         f"This call is waiting for a person to approve it, at {url}. Nothing has been sent yet. Postern "
         f"sends it once it is approved, whether or not you wait. {again}",

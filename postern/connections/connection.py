@@ -71,10 +71,7 @@ class Connection:
         if self.kind != "mcp":
             return self.origin + self._target.path
         fields = self.connector.credential_fields if self.connector else None
-        origin, _, path, query = urls.split(
-            self.spec.url or (fields.base_url(public_values) if fields else "")
-        )
-        return origin + path + (f"?{query}" if query else "")
+        return urls.split(self.spec.url or (fields.base_url(public_values) if fields else "")).url
 
     def _identity(self) -> str:
         where = [self.kind, self.spec.connector, self.url, self._target.query, self.origins, self.reach.value]

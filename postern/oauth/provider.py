@@ -17,12 +17,12 @@ CALLBACK_PATH = "/api/v1/oauth/callback"
 
 def _https(url: str) -> str:
     try:
-        origin, _, path, query = urls.split(url)
+        parts = urls.split(url)
     except Invalid as error:
         raise ValueError(error.message) from None
-    if not origin.startswith("https://"):
+    if not parts.origin.startswith("https://"):
         raise ValueError("The URL must begin with https://.")
-    return f"{origin}{path}?{query}" if query else origin + path
+    return parts.url
 
 
 HttpsUrl = Annotated[str, Field(max_length=2000), AfterValidator(_https)]

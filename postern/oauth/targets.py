@@ -171,7 +171,6 @@ def _again(wish: Wish, credential: Credential) -> Target:
 
 def _clean(url: str) -> str:
     try:
-        origin, _, path, query = urls.split(url)
+        return urls.split(url).url
     except Invalid as error:
         raise Invalid(error.message, field="url") from None
-    return f"{origin}{path}?{query}" if query else origin + path

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 
@@ -15,6 +16,11 @@ class Workspace(models.Model):
     slug = models.SlugField(max_length=48, unique=True)
     name = models.CharField(max_length=100)
     created_at = models.DateTimeField(auto_now_add=True)
+
+    @property
+    def url(self) -> str:
+        """Of its pages, for a link that is opened from outside the console."""
+        return f"{settings.POSTERN_URL}/w/{self.slug}"
 
 
 class Role(models.TextChoices):

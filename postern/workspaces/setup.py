@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.db import IntegrityError, transaction
 from django.utils.text import slugify
@@ -41,7 +40,7 @@ def set_up(email: str, slug: str) -> dict[str, Any]:
         "workspace": admin.workspace.slug,
         "email": user.email,
         "token": token,
-        "url": f"{settings.POSTERN_URL}/w/{admin.workspace.slug}/",
+        "url": f"{admin.workspace.url}/",
         "password_link": None if user.has_usable_password() else passwords.reset_link_by_command(email),
     }
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
-from django.conf import settings
-
 from postern.calls.models import Call, State
 from postern.calls.notices.models import Channel
 from postern.connections.models import Credential, Health
@@ -25,10 +23,6 @@ _HEADLINES: dict[str, tuple[str, str]] = {
 def one_line(text: str) -> str:
     """With nothing that could end a header, or hide or reorder what follows."""
     return " ".join("".join(each if each.isprintable() else " " for each in text).split())
-
-
-def _home(channel: Channel) -> str:
-    return f"{settings.POSTERN_URL}/w/{channel.workspace.slug}"
 
 
 @dataclass(frozen=True)
@@ -56,13 +50,16 @@ class Item:
             "connection": call.connection,
             "operation": call.operation,
         }
-        url = f"{_home(channel)}/{page}/{call.id}/"
+        url = f"{channel.workspace.url}/{page}/{call.id}/"
         return cls(call.state, call.id, call.created_at, one_line(text), action, url, facts)
 
     @classmethod
     def of_credential(cls, credential: Credential, channel: Channel) -> Self:
         name = credential.name
-        text, url = f"The credential {name} has been signed out.", f"{_home(channel)}/credentials/{name}"
+        text, url = (
+            f"The credential {name} has been signed out.",
+            f"{channel.workspace.url}/credentials/{name}",
+        )
         facts = {"type": "credential.sign_in_again", "credential": name}
         return cls(Health.SIGN_IN_AGAIN, name, credential.checked_at, text, "Sign in", url, facts)
 
@@ -86,12 +83,12 @@ class Notice:
         page = "approvals/" if counts.keys() == {State.PENDING} else ""
         title = one_line(f"{', '.join(headlines)} in {channel.workspace.name}")
         id = f"notice_{hashlib.sha256(told.encode()).hexdigest()[:32]}"
-        return cls(id, title, f"{_home(channel)}/{page}", items)
+        return cls(id, title, f"{channel.workspace.url}/{page}", items)
 
     @classmethod
     def test(cls, channel: Channel) -> Self:
         title = one_line(f"A test of the channel {channel.name} in {channel.workspace.name}")
-        return cls(f"notice_{secrets.token_hex(16)}", title, f"{_home(channel)}/", [])
+        return cls(f"notice_{secrets.token_hex(16)}", title, f"{channel.workspace.url}/", [])
 
     def lines(self) -> list[tuple[str, str, str]]:
         """For a person: each is a sentence, the words of a link, and the link."""

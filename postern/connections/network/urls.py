@@ -54,6 +54,10 @@ class Parts(NamedTuple):
     path: str
     query: str
 
+    @property
+    def url(self) -> str:
+        return self.origin + self.path + (f"?{self.query}" if self.query else "")
+
 
 def split(url: str) -> Parts:
     """An http or https URL, normalised. An empty path is "/". A fragment is never sent, so it is dropped."""
