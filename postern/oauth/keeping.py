@@ -7,6 +7,7 @@ from functools import partial
 from django.utils import timezone
 
 from postern.connections import catalog
+from postern.connections.catalog.fields import OAUTH_KEYS
 from postern.connections.connection import Connection
 from postern.connections.credentials import opened, saving
 from postern.connections.models import Credential, Health
@@ -20,7 +21,7 @@ from postern.oauth.provider import Provider
 from postern.runtime import loop
 from postern.workspaces import changes
 
-_OF_A_SIGN_IN = ("client_id", "client_secret", "refresh_token", "token")
+_OF_A_SIGN_IN = (*OAUTH_KEYS, "token")
 
 
 async def keep(sign_in: SignIn, provider: Provider, client: Mapping[str, str], found: Findings) -> None:

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from urllib.parse import quote
 
 from postern.connections.catalog.format import ConnectorFormat, Field
+from postern.connections.credentials.pasted import trim
 from postern.errors import Invalid
 
 FIELD = re.compile(r"\{field\.(\w+)\}")
 SIGNED_IN = "signed_in"  # Among the public values: the credential holds OAuth tokens.
-_OAUTH_KEYS = ("client_id", "client_secret", "refresh_token")
+OAUTH_KEYS = ("client_id", "client_secret", "refresh_token")
 _LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
-_PADDING = " \t\r\n\u00a0\u200b\u200e\u200f\ufeff"
 
 
 class Fields:
@@ -23,7 +23,7 @@ class Fields:
         self.defaults = {key: field.default for key, field in file.fields.items() if field.default}
         self._signs_in = bool(file.sign_in) or file.auth.type == "oauth2-refresh"
         # What a sign-in stands in for.
-        self._proof = {file.auth.field, *_OAUTH_KEYS, *parts}
+        self._proof = {file.auth.field, *OAUTH_KEYS, *parts}
         self._host_forms = {
             key: re.compile(rf"(?:https?://)?{re.escape(before)}([^/?#@:]+){re.escape(after)}\.?(?:[/?#].*)?")
             for url in (file.url, *file.origins, file.sign_in.url if file.sign_in else "")
@@ -32,8 +32,8 @@ class Fields:
 
     def clean(self, pasted: Mapping[str, str]) -> dict[str, str]:
         file = self._file
-        values = {key: text for key, value in pasted.items() if (text := value.strip(_PADDING))}
-        known = [*file.fields, *file.joined, *(("token", *_OAUTH_KEYS) if self._signs_in else ())]
+        values = {key: text for key, value in pasted.items() if (text := trim(value))}
+        known = [*file.fields, *file.joined, *(("token", *OAUTH_KEYS) if self._signs_in else ())]
         for key in values:
             if key not in known:
                 # The key is not quoted, because people paste a secret there by mistake.
@@ -42,7 +42,7 @@ class Fields:
                 )
         for key, (first, second) in file.joined.items():
             if ":" in values.get(key, ""):
-                values[first], values[second] = (part.strip(_PADDING) for part in values[key].split(":", 1))
+                values[first], values[second] = map(trim, values[key].split(":", 1))
         excused = self._excused(values)
         for key, field in file.fields.items():
             if field.taken_from and key not in values:

@@ -5,14 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from postern.connections import catalog
-from postern.connections.catalog.fields import SIGNED_IN
+from postern.connections.catalog.fields import OAUTH_KEYS, SIGNED_IN
 from postern.connections.credentials import pasted, sealing
 from postern.connections.models import Credential
 from postern.errors import Invalid
 
 Values = dict[str, str]
-
-_OF_A_CLIENT = ("client_id", "client_secret", "refresh_token")
 
 
 @dataclass(repr=False)
@@ -72,9 +70,9 @@ def with_removals(credential: Credential, given: Values) -> Values:
     if not connector or SIGNED_IN not in credential.public_values:
         return given
     needed = {key for key, declared in connector.fields.items() if declared.secret and not declared.optional}
-    if not any(given.get(key) for key in needed - {*_OF_A_CLIENT}):
+    if not any(given.get(key) for key in needed - {*OAUTH_KEYS}):
         return given
-    return {key: "" for key in (*_OF_A_CLIENT, "token") if key in credential.keys} | given
+    return {key: "" for key in (*OAUTH_KEYS, "token") if key in credential.keys} | given
 
 
 def keeps_secrets(credential: Credential, given: Mapping[str, str]) -> bool:

@@ -1,6 +1,7 @@
 """A credential's values, from its row and its store. Only in a worker."""
 
 from postern.connections import catalog
+from postern.connections.catalog.fields import OAUTH_KEYS
 from postern.connections.credentials.contents import Held, Values, has_own_connector
 from postern.connections.models import Credential, Health
 from postern.connections.stores import access
@@ -65,5 +66,5 @@ def _as_connector_wants(credential: Credential, stored: Values) -> Values:
         stored = {secret_fields[0]: stored["token"]}
     if has_own_connector(credential):
         return stored
-    wanted = {*connector.fields, *connector.credential_keys, "client_id", "client_secret", "refresh_token"}
+    wanted = {*connector.fields, *connector.credential_keys, *OAUTH_KEYS}
     return stored | connector.clean_values({key: stored[key] for key in wanted & stored.keys()})
