@@ -1,6 +1,8 @@
 """Agents, versions and keys within one workspace. Another's looks like one that does not exist."""
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from typing import Any
+
+from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from postern.agents.models import Agent, AgentKey, AgentVersion
 from postern.connections.credentials import pasted
@@ -12,6 +14,14 @@ def agents(workspace_id: int) -> QuerySet[Agent]:
     in_force = AgentVersion.objects.filter(agent=OuterRef("pk"), number=OuterRef("latest"))
     living = Agent.objects.filter(workspace_id=workspace_id, deleted_at=None)
     return living.annotate(spec=Subquery(in_force.values("spec")))
+
+
+def specs(workspace_id: int) -> dict[str, Any]:
+    """The specification in force of each agent, by name."""
+    versions = AgentVersion.objects.filter(
+        agent__workspace_id=workspace_id, agent__deleted_at=None, number=F("agent__latest")
+    )
+    return dict(versions.order_by("agent__name").values_list("agent__name", "spec"))
 
 
 def agent(workspace_id: int, name: str) -> Agent:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from postern.connections.connection import Connection
-from postern.connections.models import McpTool
+from postern.connections.mcp import pins
 from postern.connections.request import Access
 
 
@@ -31,12 +31,7 @@ def of(connection: Connection) -> dict[str, Known]:
             name: Known.taking(each.input_schema, each.summary, each.access, each.format.policy_sees)
             for name, each in connection.operations.items()
         }
-    rows = McpTool.objects.filter(
-        server__workspace_id=connection.workspace_id,
-        server__url=connection.url,
-        server__credential=connection.credential or "",
-        offered=True,
-    ).order_by("name")
+    rows = pins.tools_of(connection).filter(offered=True).order_by("name")
     pinned = [(tool, json.loads(tool.pinned_definition)) for tool in rows if tool.state == "pinned"]
     return {
         tool.name: Known.taking(definition["inputSchema"], definition.get("description") or "", tool.access)

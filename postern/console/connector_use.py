@@ -3,10 +3,8 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
 
-from postern.agents import drafts
-from postern.agents.models import AgentVersion
+from postern.agents import drafts, finding
 from postern.connections import own_connectors
 from postern.connections.models import Credential, WorkspaceConnector
 from postern.errors import Conflict, Invalid
@@ -15,12 +13,9 @@ from postern.workspaces.models import Membership
 
 def agents_of(id: str, workspace_id: int) -> dict[str, Any]:
     """The specification in force of each agent that names the connector."""
-    versions = AgentVersion.objects.filter(
-        agent__workspace_id=workspace_id, agent__deleted_at=None, number=F("agent__latest")
-    )
     return {
         name: spec
-        for name, spec in versions.order_by("agent__name").values_list("agent__name", "spec")
+        for name, spec in finding.specs(workspace_id).items()
         if any(entry.get("connector") == id for entry in spec.get("tools", ()))
     }
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.models import Count, F, Q, QuerySet
 
-from postern.agents.models import AgentVersion
+from postern.agents import finding
 from postern.connections import catalog
 from postern.connections.models import McpServer, McpTool, Ruling
 from postern.errors import NotFound
@@ -107,8 +107,5 @@ def visible(text: str) -> str:
 
 def _connections(workspace_id: int) -> list[tuple[str, dict[str, Any]]]:
     """Each agent's name with each entry of its `tools`."""
-    versions = AgentVersion.objects.filter(
-        agent__workspace_id=workspace_id, agent__deleted_at=None, number=F("agent__latest")
-    )
-    specs = versions.values_list("agent__name", "spec")
+    specs = finding.specs(workspace_id).items()
     return [(name, entry) for name, spec in specs for entry in spec.get("tools", [])]

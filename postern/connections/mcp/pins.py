@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import orjson
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from postern import jsontext
@@ -83,14 +84,17 @@ def record_listing(
     return server.pk, tools
 
 
-def known_names(connection: Connection) -> list[str]:
-    """The names of the server's tools, past and present, without asking it."""
-    tools = McpTool.objects.filter(
+def tools_of(connection: Connection) -> QuerySet[McpTool]:
+    """The server's tools, past and present, without asking it."""
+    return McpTool.objects.filter(
         server__workspace_id=connection.workspace_id,
         server__url=connection.url,
         server__credential=connection.credential or "",
     )
-    return list(tools.values_list("name", flat=True))
+
+
+def known_names(connection: Connection) -> list[str]:
+    return list(tools_of(connection).values_list("name", flat=True))
 
 
 def _view(headers: Mapping[str, str]) -> str:
