@@ -2,9 +2,19 @@
 
 from postern.connections.catalog.connector import Connector
 from postern.connections.catalog.format import Field
-from postern.connections.catalog.loading import connectors, get, load_file
+from postern.connections.catalog.loading import by_name, connectors, get, load_file
 from postern.connections.catalog.operation import Operation
 from postern.connections.catalog.reading import compile_connector
 from postern.connections.catalog.results import Paged
 
-__all__ = ["Connector", "Field", "Operation", "Paged", "compile_connector", "connectors", "get", "load_file"]
+__all__ = [
+    "Connector",
+    "Field",
+    "Operation",
+    "Paged",
+    "by_name",
+    "compile_connector",
+    "connectors",
+    "get",
+    "load_file",
+]

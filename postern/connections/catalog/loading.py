@@ -110,6 +110,11 @@ def connectors(workspace_id: int | None = None) -> dict[str, Connector]:
     return found
 
 
+def by_name(workspace_id: int) -> list[Connector]:
+    """In the order in which people look for them."""
+    return sorted(connectors(workspace_id).values(), key=lambda each: each.name.lower())
+
+
 @cache
 def _addresses_in(path: Path) -> str:
     return "".join(line for line in path.read_text("utf-8").splitlines() if "https://" in line)

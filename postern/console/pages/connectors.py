@@ -33,7 +33,7 @@ def index(request: HttpRequest, actor: Membership) -> HttpResponse:
     own_ids = set(own_connectors.of(actor.workspace_id).values_list("name", flat=True))
     own: list[Connector] = []
     groups: dict[str, list[Connector]] = defaultdict(list)
-    for each in sorted(catalog.connectors(actor.workspace_id).values(), key=lambda c: c.name.lower()):
+    for each in catalog.by_name(actor.workspace_id):
         if _matches(search, each.id, each.name, each.category, each.summary):
             (own if each.id in own_ids else groups[each.category]).append(each)
     shown = [("This workspace's own", own)] * bool(own) + sorted(groups.items())

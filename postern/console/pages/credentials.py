@@ -64,7 +64,7 @@ def index(request: HttpRequest, actor: Membership) -> HttpResponse:
 def pick(request: HttpRequest, actor: Membership) -> HttpResponse:
     search = request.GET.get("q", "").strip()
     groups = defaultdict(list)
-    for connector in sorted(catalog.connectors(actor.workspace_id).values(), key=lambda c: c.name.lower()):
+    for connector in catalog.by_name(actor.workspace_id):
         if connector.fields and search.lower() in f"{connector.name} {connector.category}".lower():
             groups[connector.category].append(connector)
     context = {"groups": sorted(groups.items()), "search": search, "stores": actor.workspace.stores.exists()}

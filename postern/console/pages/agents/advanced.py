@@ -54,9 +54,7 @@ class ToolForm(dialogs.LimitForm):
         headers = "\n".join(f"{name}: {value}" for name, value in entry.get("headers", {}).items())
         as_text = {"headers": headers} | {name: " ".join(entry.get(name, [])) for name in LISTS}
         super().__init__(data, initial=entry | entry.get("limit", {}) | as_text)
-        connectors = sorted(
-            catalog.connectors(bench.workspace_id).values(), key=lambda each: each.name.lower()
-        )
+        connectors = catalog.by_name(bench.workspace_id)
         names = [each.name for each in _credentials(bench)]
         self.fields["connector"] = _select(
             "Connector", {"": "None"} | {each.id: each.name for each in connectors}

@@ -27,7 +27,7 @@ from postern.workspaces.models import Membership, Role
 @page(get=Role.EDITOR)
 def services(request: HttpRequest, actor: Membership) -> HttpResponse:
     categories: defaultdict[str, list[Connector]] = defaultdict(list)
-    for connector in sorted(catalog.connectors(actor.workspace_id).values(), key=lambda c: c.name.lower()):
+    for connector in catalog.by_name(actor.workspace_id):
         if connector.kind != "web":
             categories[connector.category].append(connector)
     ordered = sorted(categories.items(), key=lambda pair: pair[0].lower())
