@@ -14,7 +14,7 @@ from postern.connections.openapi import importing
 from postern.connections.openapi.description import Description
 from postern.console import connector_use, forms
 from postern.console.access import go, page
-from postern.console.connector_forms import ImportForm, uploaded
+from postern.console.forms.connectors import ImportForm, uploaded
 from postern.errors import Invalid, NotFound
 from postern.workspaces.models import Membership, Role
 

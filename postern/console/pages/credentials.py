@@ -16,7 +16,7 @@ from postern.connections.models import Credential
 from postern.connections.stores.kinds import KINDS
 from postern.console import credential_use, forms
 from postern.console.access import go, page
-from postern.console.credential_forms import NewCredentialForm, ReplaceForm
+from postern.console.forms.credentials import NewCredentialForm, ReplaceForm
 from postern.console.paging import paginate
 from postern.oauth import check
 from postern.workspaces.models import Membership, Role

@@ -14,7 +14,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from postern.console import credential_use
 from postern.console.access import Audience, page
-from postern.console.connect_forms import ClientForm, ProviderForm, as_fields, wish_in
+from postern.console.forms.sign_in import ClientForm, ProviderForm, as_fields, wish_in
 from postern.errors import Conflict, NotFound, PosternError
 from postern.oauth import actions, advice, providers, standing, targets
 from postern.oauth.models import SignIn

@@ -12,7 +12,7 @@ from postern.connections.stores import actions
 from postern.connections.stores.kinds import KINDS, Kind
 from postern.console import forms
 from postern.console.access import go, page
-from postern.console.credential_forms import secret_lines
+from postern.console.forms.credentials import secret_lines
 from postern.errors import NotFound
 from postern.workspaces.models import Membership, Role
 

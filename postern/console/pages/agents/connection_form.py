@@ -11,7 +11,7 @@ from postern.connections.catalog import Connector
 from postern.connections.credentials import pasted
 from postern.connections.models import Credential
 from postern.console import forms
-from postern.console.credential_forms import store_field
+from postern.console.forms.credentials import store_field
 from postern.console.pages.agents import describing, dialogs
 from postern.console.pages.agents.bench import Bench
 from postern.console.pages.agents.describing import Spec, some
