@@ -8,7 +8,8 @@ from importlib.metadata import version
 import django
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
-from postern.console import demo, listening, running
+from postern.console import demo
+from postern.console.management import listening, running
 from postern.errors import PosternError
 
 FIRST_COMMANDS = ["up", "setup", "web", "worker"]

@@ -4,7 +4,7 @@ import shlex
 import pytest
 
 from postern.connections.catalog import loading
-from postern.console.connector_command import docs, files, proof
+from postern.console.management.connector_command import docs, files, proof
 from postern.errors import Invalid
 from tests.connections.openapi.shop import SHOP
 from tests.rig import Reply, manual, secret

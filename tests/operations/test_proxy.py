@@ -7,7 +7,7 @@ import httpx
 import pytest
 import trustme
 
-from postern.console.doctor import local
+from postern.console.management.doctor import local
 from postern.errors import Unavailable
 from tests.rig import Installation, Process, free_port, manual, require
 from tests.rig.agents import http_agent

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from postern.console.backups import making
+from postern.console.management.backups import making
 from postern.console.management.base import PosternCommand
 
 

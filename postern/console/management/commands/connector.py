@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from postern.console import remote
-from postern.console.connector_command import docs, files, importing, proof
+from postern.console.management import remote
 from postern.console.management.base import PosternCommand
+from postern.console.management.connector_command import docs, files, importing, proof
 
 _REMOTE = "It works on the installation at POSTERN_URL, with the API token in POSTERN_TOKEN."
 

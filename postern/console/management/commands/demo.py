@@ -7,8 +7,8 @@ from typing import Any
 
 from django.conf import settings
 
-from postern.console import listening
 from postern.console.demo import agent, services
+from postern.console.management import listening
 from postern.console.management.base import PosternCommand
 from postern.console.management.commands import up
 from postern.runtime import sockets

@@ -5,8 +5,8 @@ from typing import Any
 from django.db import Error
 
 from postern.connections.models import Store
-from postern.console.doctor import local, workers
 from postern.console.management.base import PosternCommand
+from postern.console.management.doctor import local, workers
 from postern.errors import PosternError, Unavailable
 
 

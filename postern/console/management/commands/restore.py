@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 
 from postern.calls import recovery
-from postern.console.backups import restoring
+from postern.console.management.backups import restoring
 from postern.console.management.base import PosternCommand
 from postern.errors import Conflict
 from postern.runtime import installation, lease

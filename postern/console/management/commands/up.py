@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 
 from postern.connections.credentials import keys
-from postern.console import listening
+from postern.console.management import listening
 from postern.console.management.base import PosternCommand
 from postern.console.management.commands import web, worker
 from postern.errors import Invalid

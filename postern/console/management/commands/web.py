@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import connections
 
-from postern.console import listening
+from postern.console.management import listening
 from postern.console.management.base import PosternCommand
 from postern.runtime import installation, sockets
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from postern.connections.credentials import keys
-from postern.console import listening
+from postern.console.management import listening
 from postern.console.management.base import PosternCommand
 from postern.runtime import installation, sockets
 

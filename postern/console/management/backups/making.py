@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from postern.connections.catalog import loading
 from postern.connections.credentials import keys
-from postern.console.backups import DATABASE, MANIFEST, PRIVATE_KEY, SECRET_KEY
+from postern.console.management.backups import DATABASE, MANIFEST, PRIVATE_KEY, SECRET_KEY
 from postern.errors import Conflict, Invalid, Unavailable
 from postern.oauth import providers
 from postern.runtime import installation

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from postern.connections.openapi import documents
-from postern.console.remote import Remote, segment
+from postern.console.management.remote import Remote, segment
 from postern.errors import Invalid, nearest
 
 Operation = dict[str, Any]

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote
 
 from postern import jsontext
-from postern.console.remote import Remote
+from postern.console.management.remote import Remote
 from postern.errors import Invalid, NotFound, PosternError, nearest
 
 SHOWN = 2000
