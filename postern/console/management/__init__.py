@@ -1,0 +1,1 @@
+"""The `postern` commands, and beside them what they are made of."""

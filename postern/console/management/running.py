@@ -12,7 +12,7 @@ from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_ope
 
 from postern.errors import BadRequest, PosternError, Unavailable
 
-SUMMARY = "Runs a program as the agent whose key is in POSTERN_KEY."
+SUMMARY = "Run a program as the agent whose key is in POSTERN_KEY."
 USAGE = f"""Usage: postern run -- COMMAND [ARGUMENTS]
 
 {SUMMARY}

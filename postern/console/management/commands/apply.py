@@ -23,7 +23,7 @@ class Change(NamedTuple):
 
 
 class Command(PosternCommand):
-    help = "Makes a workspace's agents match a JSON or YAML file. An unchanged agent gets no new version."
+    help = "Make a workspace's agents match a JSON or YAML file. An unchanged agent gets no new version."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", help="as `postern export` prints it; - for standard input")

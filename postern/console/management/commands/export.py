@@ -8,7 +8,7 @@ from postern.console.management.base import PosternCommand
 
 
 class Command(PosternCommand):
-    help = "Prints a workspace's agents as a file for `postern apply`. It holds no secret."
+    help = "Print a workspace's agents as a file for `postern apply`. It holds no secret."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("names", nargs="*", metavar="AGENT", help="all by default")
