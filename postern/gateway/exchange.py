@@ -1,10 +1,9 @@
 """One request to the gateway and its answer, over ASGI."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any
 
 import orjson
-from starlette.types import Receive, Scope, Send
 
 from postern.errors import BadRequest, PosternError, TooLarge
 from postern.runtime.shares import Claim
@@ -12,6 +11,9 @@ from postern.runtime.shares import Claim
 MAX_BODY = 32 * 1024 * 1024
 SLICE = 512 * 1024
 Headers = Iterable[tuple[str, str]]
+Scope = Mapping[str, Any]
+Receive = Callable[[], Awaitable[Mapping[str, Any]]]
+Send = Callable[[Mapping[str, Any]], Awaitable[None]]
 
 
 class Exchange:

@@ -4,12 +4,11 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from django.db import Error
-from starlette.types import Receive, Scope, Send
 
 from postern.calls.call import Caller
 from postern.errors import NotFound, PosternError, Unavailable
 from postern.gateway import callers, doors
-from postern.gateway.exchange import Exchange
+from postern.gateway.exchange import Exchange, Receive, Scope, Send
 from postern.gateway.mcp import door as mcp
 from postern.runtime import logs, shares
 
