@@ -4,9 +4,8 @@ Times are the processor time of Postern's processes, which other work on the mac
 """
 
 import asyncio
-import statistics
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import count, pairwise
 
 import aiohttp
@@ -114,27 +113,31 @@ def _policy_costs(agent, pid, stage):
         yield cost(pid, post, fresh, "/tools/items.get_item", b'{"id": 1}', 200)
 
 
-def waits_beside(work, small, pid):
+def waits_beside(running, small, pid):
     """The processor time that the worker spends while each of another agent's calls is open."""
     waits = []
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(work)
-        while not running.done():
-            waits.append(cost(pid, post, small, "/tools/items.get_item", b'{"id": 1}', 200))
-        running.result()
+    while not running.done():
+        waits.append(cost(pid, post, small, "/tools/items.get_item", b'{"id": 1}', 200))
+    running.result()
     return waits
 
 
+def _warm_up(*agents):
+    for agent in agents:
+        post(agent, "/tools/items.get_item", b'{"id": 1}', 200)
+
+
 def stalls(stage):
-    with stage.postern(workers=1) as installation:
+    with stage.postern(workers=1) as installation, ThreadPoolExecutor(1) as pool:
         small, [pid] = items_agent(installation, stage.upstream), installation.worker_pids()
         large = large_agent(installation, stage)
+        _warm_up(small, large)
         for name, call in sized_calls(30_000_000).items():
-            longest = max(waits_beside(lambda call=call: post(large, *call), small, pid))
+            longest = max(waits_beside(pool.submit(post, large, *call), small, pid))
             yield Row(f"Another agent's slowest call beside 30 MB. {name}", f"**{longest:.0f} ms**")
 
 
-async def _flood(agent, path, body, key, seconds):
+async def _flood(url, body, key, seconds):
     numbers, ends = count(), time.monotonic() + seconds
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
 
@@ -143,17 +146,22 @@ async def _flood(agent, path, body, key, seconds):
                 number = next(numbers)
                 headers = {"Authorization": f"Bearer {key or f'pst_{number:048x}'}", "Prefer": "wait=2"}
                 data = body.replace(b"@N@", b"%d" % number)
-                async with session.post(f"{agent.http.base_url}{path}", data=data, headers=headers) as reply:
+                async with session.post(url, data=data, headers=headers) as reply:
                     assert reply.status < 500, await reply.text()
                     await reply.read()
 
         await asyncio.gather(*(keep_asking() for _ in range(500)))
 
 
+def flood(*arguments):
+    asyncio.run(_flood(*arguments))
+
+
 def floods(stage):
-    with stage.postern(workers=1) as installation:
+    with stage.postern(workers=1) as installation, ProcessPoolExecutor(1) as pool:
         small, [pid] = items_agent(installation, stage.upstream), installation.worker_pids()
         agent = large_agent(installation, stage)
+        _warm_up(small, agent)
         for name, path, body, key in (
             ("ordinary calls", "/tools/items.get_item", b'{"id": @N@}', agent.key),
             ("unknown tools", "/mcp", as_mcp(b"{}", b"items_get_item" * 9), agent.key),
@@ -161,7 +169,7 @@ def floods(stage):
             ("wrong keys", "/tools/items.get_item", b"{}", ""),
             ("deep JSON", "/tools/items.get_item", repeated(b"[" * 65 + b"]" * 65, 60_000), agent.key),
         ):
-            flood = _flood(agent, path, body, key, stage.seconds)
-            waits = waits_beside(lambda flood=flood: asyncio.run(flood), small, pid)
-            measured = f"median {statistics.median(waits):.0f} ms; slowest **{max(waits):.0f} ms**"
-            yield Row(f"Another agent's calls beside 500 connections of {name}", measured)
+            running = pool.submit(flood, installation.gateway_url + path, body, key, stage.seconds)
+            waits = waits_beside(running, small, pid)
+            measured = f"**{max(waits):.0f} ms**"
+            yield Row(f"Another agent's slowest call beside 500 connections of {name}", measured)

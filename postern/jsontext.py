@@ -14,6 +14,13 @@ MAX_CONTAINERS = 1_000_000  # Three bytes of `[],` take seventy in memory.
 
 _SLICE = 256 * 1024
 _CONTAINERS = frozenset({dict, list})
+_HINTS = {
+    **dict.fromkeys("/#", " JSON has no comments."),
+    **dict.fromkeys("]}", " No comma may follow the last item."),
+    **dict.fromkeys("'“”", " Use straight double quotes."),
+    "`": " Remove the ``` lines.",
+    "\xa0": " That is a no-break space: type a plain one.",
+}
 _NOT_MARKS = bytes(set(range(256)) - set(b'"[{'))
 
 
@@ -31,10 +38,13 @@ def _finite(text: str) -> float:
     return number
 
 
-_hooks: dict[str, Any] = {"object_pairs_hook": _object, "parse_float": _finite, "parse_constant": _finite}
-_decode = json.JSONDecoder(**_hooks).decode
-# Only in a hook can another thread take its turn, and a long list of integers would otherwise call none.
-_decode_in_turns = json.JSONDecoder(**_hooks, parse_int=lambda text: int(text)).decode
+_decode = json.JSONDecoder(
+    object_pairs_hook=_object,
+    parse_float=_finite,
+    parse_constant=_finite,
+    # Only in a hook can another thread take its turn, and a long list of integers would otherwise call none.
+    parse_int=lambda text: int(text),
+).decode
 
 
 def _too_deep(value: Any) -> bool:
@@ -72,12 +82,15 @@ def parse(data: bytes, what: str = "The body") -> Any:
     if (brackets := data.count(b"{") + data.count(b"[")) > MAX_CONTAINERS:
         check_size(data, what)
     try:
-        value = (_decode_in_turns if len(data) > _SLICE else _decode)(data.decode("utf-8-sig"))
+        value = _decode(data.decode("utf-8-sig"))
         if brackets > MAX_DEPTH and _too_deep(value):
             raise RecursionError
         orjson.dumps(value)  # Refuses lone surrogates and integers past 64 bits.
     except RecursionError:
         raise Invalid(f"{what} nests JSON more than {MAX_DEPTH} levels deep.") from None
+    except json.JSONDecodeError as error:
+        hint = _HINTS.get(error.doc[error.pos : error.pos + 1], "") if error.doc.strip() else " It is empty."
+        raise Invalid(f"{what} is not valid JSON: {error}.{hint}") from None
     except (ValueError, TypeError) as error:
         raise Invalid(f"{what} is not valid JSON: {error}.") from None
     return value

@@ -1,6 +1,6 @@
 """YAML from outside, read as JSON's plain values, within limits that are checked as it is read.
 
-It is built from the parser's events: PyYAML's own builder has no limits, and deep nesting crashes it.
+It is built from the parser's events: PyYAML's own builder recurses, and expands aliases without limit.
 """
 
 import re
@@ -21,7 +21,7 @@ _WORDS = {
 }
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,18})(\.(?:0|[0-9]{0,20}[1-9])(?:e[-+][0-9]{1,2})?)?")
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
-_TAGS = {None, *_TYPED_TAGS, *(f"tag:yaml.org,2002:{name}" for name in ("str", "map", "seq", "binary"))}
+_TAGS = {*_TYPED_TAGS, *(f"tag:yaml.org,2002:{name}" for name in ("str", "map", "seq", "binary"))}
 _HINT = (
     " Indent with spaces, remove any ``` lines, and quote a value that starts with a symbol or holds a colon."
 )
@@ -53,6 +53,8 @@ class _Open:
             self.value[self.key], self.key = value, None
         elif not isinstance(value, str):
             raise _Mistake("a key is not text; quote one that starts with { or [")
+        elif value.startswith("\xa0"):
+            raise _Mistake("it is indented with no-break spaces; type plain ones")
         elif value in self.value:
             raise _Mistake(f"the key {value[:80]!r} is repeated")
         else:
@@ -66,8 +68,8 @@ class _Builder:
     values: int = 0
 
     def take(self, event: Any) -> None:
-        if getattr(event, "tag", None) not in _TAGS:
-            raise _Mistake(f"the tag {event.tag[:80]} is not read; quote a value that starts with !")
+        if (tag := getattr(event, "tag", None)) and tag not in _TAGS:
+            raise _Mistake(f"the tag {tag[:80]} is not read; quote a value that starts with !")
         size, height = 1, 0
         if isinstance(event, yaml.ScalarEvent):
             is_typed = (event.implicit[0] or event.tag in _TYPED_TAGS) and not self.stack[-1].wants_key
@@ -108,7 +110,9 @@ def parse(data: bytes | str, source: str) -> Any:
     except _Mistake as mistake:
         raise _invalid(source, event.start_mark, f"{mistake}.") from None
     except yaml.MarkedYAMLError as error:
-        raise _invalid(source, error.problem_mark, f"{error.problem}.{_HINT}") from None
+        is_pasted = "\xa0" in data if isinstance(data, str) else "\xa0".encode() in data
+        hint = " It holds no-break spaces, as a web page does: type plain ones." if is_pasted else _HINT
+        raise _invalid(source, error.problem_mark, f"{error.problem}.{hint}") from None
     except yaml.YAMLError:
         raise Invalid(f"{source} holds a control character, or is not UTF-8. Save it as UTF-8.") from None
     documents = [document for document in builder.stack[0].value if document is not None]

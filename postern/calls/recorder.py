@@ -3,14 +3,14 @@
 import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from postern.calls import counting, ledger
-from postern.calls.admission import Admission
+from postern.calls.admission import Admission, is_counted
 from postern.calls.record import Record
 from postern.errors import Unavailable
-from postern.runtime import logs, loop
+from postern.runtime import logs, loop, shares
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +19,7 @@ in_flight: set[str] = set()
 # Outcomes that the database has refused so far.
 unwritten: dict[str, Record] = {}
 
+_AT_ONCE = nullcontext()
 _queue: list[tuple[Record | Admission, asyncio.Future[Any]]] = []
 _thread = ThreadPoolExecutor(1, thread_name_prefix="recorder")
 _writer: asyncio.Task[None] | None = None
@@ -30,17 +31,24 @@ async def admit(record: Record) -> Admission:
     in_flight.add(record.id)
     sending = False
     try:
-        admission: Admission = await _submit(Admission(record))
+        admission = await _decide(Admission(record))
         pause = 0.001
         while admission.doubts and not admission.joined:
             await asyncio.sleep(pause := min(pause * 2, 0.25))
-            admission = await _submit(admission)
+            admission = await _decide(admission)
         sending = admission.is_new and admission.record.state == "sending"
         counting.count(admission.record)  # If it was refused.
         return admission
     finally:
         if not sending:
             in_flight.discard(record.id)
+
+
+async def _decide(admission: Admission) -> Admission:
+    # Counting takes queries, which every other call in the batch waits for.
+    async with shares.of[admission.record.agent.id].counting if is_counted(admission.record) else _AT_ONCE:
+        decided: Admission = await _submit(admission)
+    return decided
 
 
 def finish(record: Record) -> asyncio.Future[Any]:

@@ -47,6 +47,8 @@ def read(data: bytes, source: str) -> list[Entry]:
         raise Invalid(f"{source}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
     is_json = source.lower().endswith(".json") or re.match(r'\s*\{\s*"', text)
     given = jsontext.parse(text.encode(), source) if is_json else yamltext.parse(text, source)
+    if given is None:
+        raise Invalid(f"{source} is empty.")
     try:
         is_one = isinstance(given, dict) and "agents" not in given
         entries = [validated(Entry, given)] if is_one else validated(_File, given).agents

@@ -31,7 +31,7 @@ if 0 < len(POSTERN_METRICS_TOKEN) < 16:
 POSTERN_SECRET_KEY_FILE = POSTERN_HOME / "secret.key"
 SECRET_KEY = os.environ.get("POSTERN_SECRET_KEY", "").strip()
 if not SECRET_KEY and os.access(POSTERN_SECRET_KEY_FILE, os.R_OK):
-    SECRET_KEY = POSTERN_SECRET_KEY_FILE.read_text(encoding="utf-8-sig").strip()
+    SECRET_KEY = POSTERN_SECRET_KEY_FILE.read_text(encoding="utf-8-sig", errors="replace").strip()
 
 INSTALLED_APPS = [
     "django.contrib.auth",

@@ -22,6 +22,7 @@ class Share:
         self.computing = asyncio.Lock()
         self.listing = asyncio.Lock()
         self.querying = asyncio.Semaphore(3)
+        self.counting = asyncio.Semaphore(8)
         self.large_replies = asyncio.Semaphore(8)
 
     async def take_turn(self) -> None:

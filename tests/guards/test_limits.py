@@ -1,0 +1,213 @@
+"""Each limit at each door, under a cap on the worker's memory; and one agent's share of a worker."""
+
+import asyncio
+import re
+import resource
+import socket
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import aiohttp
+import pytest
+import uvicorn
+
+from postern.runtime import shares
+from postern.runtime.protocol import BoundedHead
+from tests.rig import Installation, Reply, Service, eventually, secret
+from tests.rig.agents import http_agent, refusal
+
+MIB = 2**20
+MEMORY_CAP = 768 * MIB
+JSON = {"Content-Type": "application/json"}
+DOORS = ["/tools/api.request", "/mcp", "/mcp/api", "/http/api/notes", "/model/v1/messages"]
+BODIES = {
+    "64 levels deep": b'{"a":' * 65 + b"1" + b"}" * 65,
+    "more than 64 levels": b"[" * 900_000,
+    "1,000,000 JSON objects and lists": b"[" + b"[]," * (10 * MIB) + b"1]",
+}
+
+
+@pytest.fixture(scope="module")
+def capped(tmp_path_factory):
+    given, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, most))  # As most shells start it.
+    with Installation(tmp_path_factory.mktemp("capped"), workers=1) as installation:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_240), most))
+        yield installation
+    resource.setrlimit(resource.RLIMIT_NOFILE, (given, most))
+
+
+@pytest.fixture
+def workspace(capped):
+    """Fails a test that kills the worker, or takes it past the cap."""
+    [pid] = capped.worker_pids()
+    resource.prlimit(
+        pid, resource.RLIMIT_DATA, (8 * MEMORY_CAP,) * 2
+    )  # It reserves far more than it touches.
+    yield capped.new_workspace()
+    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    assert int(peak[1]) * 1024 < MEMORY_CAP
+
+
+@pytest.fixture
+def agent(workspace, service):
+    workspace.credential("key", {"token": secret()}, origins=[service.url])
+    where = {"url": service.url, "credential": "key"}
+    tools = [{"name": "api", "kind": "http", "access": "write", **where}, {"name": "web", "kind": "web"}]
+    return workspace.agent({"tools": tools, "model": {"provider": "anthropic", **where}})
+
+
+def head(port, path, token, *lines):
+    """A connection that has sent a request's head, and none of its body."""
+    connection = socket.create_connection(("127.0.0.1", port), 60)
+    lines = [f"POST {path} HTTP/1.1", "Host: 127.0.0.1", f"Authorization: Bearer {token}", *lines, "", ""]
+    connection.sendall("\r\n".join(lines).encode())
+    return connection
+
+
+def test_a_body_that_is_declared_too_large_is_refused_unread(capped, agent, service):
+    doors = [(capped.gateway_ports[0], door, agent.key) for door in [*DOORS, "/web?url=http://a.example/"]]
+    for door in [
+        *doors,
+        (capped.port, f"/api/v1/workspaces/{agent.workspace.slug}/agents", agent.workspace.token),
+    ]:
+        with head(*door, "Content-Type: application/json", f"Content-Length: {32 * MIB + 1}") as connection:
+            assert connection.recv(12) == b"HTTP/1.1 413", door[1]
+    assert service.requests == []
+
+
+@pytest.mark.parametrize("door", DOORS)
+def test_json_past_a_limit_is_refused_at_every_door(agent, service, door):
+    for cause, body in BODIES.items():
+        answer = agent.http.post(door, content=body, headers=JSON)
+        assert answer.status_code in (400, 413, 422) and cause in answer.text
+    assert service.requests == []
+
+
+def test_json_and_policy_past_a_limit_are_refused_by_the_api(workspace):
+    for cause, body in BODIES.items():
+        answer = workspace.api.post("/agents", content=body, headers=JSON)
+        assert answer.status_code in (413, 422) and cause in answer.text
+    deep = f"permit (principal, action, resource) when {{ {'(' * 9999}true{')' * 9999} }};"
+    for cause, policy in {"256 KiB": "// " + "x" * 2**18, "64": deep}.items():
+        answer = workspace.api.post("/agents", json={"name": "a", "spec": {"policy": {"tools": policy}}})
+        assert answer.status_code == 422 and cause in answer.text
+
+
+def test_a_reply_without_end_stops_at_the_limit(agent, service):
+    service.handle("*", "*", lambda _: Reply(body=iter(lambda: b" " * MIB, None), headers=JSON))
+    params = {"name": "api_request", "arguments": {"path": "/endless"}}
+    for door, body in {
+        "/tools/api.request": params["arguments"],
+        "/mcp": {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params},
+        "/model/v1/messages": {"model": "any"},
+    }.items():
+        assert "larger than the limit of 32 MiB" in agent.http.post(door, json=body).text
+
+
+def test_a_request_and_a_reply_just_under_the_limit_pass_whole(agent, service):
+    text = "[{\\é" * (5 * MIB)
+    service.handle("POST", "/echo", lambda request: Reply(body=request.body, headers=JSON))
+    answer = agent.http.post("/tools/api.request", json={"method": "POST", "path": "/echo", "body": [text]})
+    assert answer.json()["result"]["body"] == [text]
+
+
+def test_an_agent_has_a_share_of_bytes_and_gets_it_back(capped, agent, service):
+    other = http_agent(agent.workspace, service)
+    service.reply("*", "*", json={})
+    with ExitStack() as uploads:
+        for _ in range(4):
+            uploads.enter_context(
+                head(capped.gateway_ports[0], "/mcp", agent.key, f"Content-Length: {32 * MIB}")
+            )
+        eventually(lambda: agent.call("api.request", path="/").status_code == 429)
+        for content in (b"{}", iter([b"{}"])):
+            answer = agent.http.post("/http/api/notes", content=content)
+            assert refusal(answer) == (429, "too_many_in_flight") and answer.headers["retry-after"] == "1"
+        assert other.call("api.request", path="/").status_code == 200
+    eventually(lambda: agent.call("api.request", path="/").status_code == 200)
+
+
+def test_an_agent_has_a_share_of_calls_and_gets_it_back(capped, agent, service):
+    other = http_agent(agent.workspace, service)
+    service.reply("*", "*", json={})
+    batch = [{"jsonrpc": "2.0", "id": number, "method": "ping"} for number in range(3)]
+    with ExitStack() as calls:
+        for _ in range(shares.MAX_CALLS - 2):
+            calls.enter_context(head(capped.gateway_ports[0], "/mcp", agent.key, "Content-Length: 2"))
+        eventually(lambda: agent.http.post("/mcp", json=batch).status_code == 429)
+        assert agent.http.post("/mcp", json=batch[:2]).status_code == 200
+        assert other.call("api.request", path="/").status_code == 200
+    eventually(lambda: agent.http.post("/mcp", json=batch).status_code == 200)
+
+
+def test_replies_that_an_agent_does_not_read_cannot_pile_up(capped, agent, service):
+    other = http_agent(agent.workspace, service)
+    service.reply("*", "*", body=b"x" * (12 * MIB))
+    with ExitStack() as unread:
+        for _ in range(12):
+            door = capped.gateway_ports[0], "/tools/api.request", agent.key
+            unread.enter_context(head(*door, "Content-Length: 12")).sendall(b'{"path":"/"}')
+        eventually(lambda: len(service.requests) == 12 and len(agent.workspace.calls()) >= 8)
+        assert other.call("api.request", path="/").status_code == 200
+        assert len(agent.workspace.calls(agent=agent.name)) == 8
+    eventually(lambda: len(agent.workspace.calls(agent=agent.name, state="succeeded")) == 12)
+
+
+async def _at_once(agent, requests):
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+
+        async def send(method, key, number):
+            headers = {"Authorization": f"Bearer {key}", "Prefer": "wait=150"}
+            url = f"{agent.http.base_url}/http/api/{number}"
+            async with session.request(method, url, headers=headers) as reply:
+                return reply.status
+
+        return Counter(await asyncio.gather(*(send(*each, number) for number, each in enumerate(requests))))
+
+
+def test_a_thousand_calls_at_once_pass_beside_a_thousand_held_and_wrong_keys(workspace):
+    all_arrived = threading.Barrier(1000, timeout=55)
+    with Service() as service, ThreadPoolExecutor() as pool:
+        service.handle("GET", "*", lambda _: {"place": all_arrived.wait()})
+        agent = http_agent(workspace, service, "approval")
+        held = pool.submit(asyncio.run, _at_once(agent, [("POST", agent.key)] * 1000))
+        waiting = "SELECT count(*) FROM calls_call WHERE state = 'pending'"
+        eventually(lambda: workspace.installation.sql(waiting) == [(1000,)], timeout=90, interval=0.5)
+        fresh = workspace.api.post(f"/agents/{agent.name}/keys", json={}).json()["key"]
+        wrong = [("GET", f"pst_{number:048x}") for number in range(600)]
+
+        assert asyncio.run(_at_once(agent, wrong + [("GET", fresh)] * 1000)) == {401: 600, 200: 1000}
+
+        workspace.installation.sql("UPDATE calls_call SET expires_at = created_at WHERE state = 'pending'")
+        assert held.result() == {403: 1000}
+
+
+@contextmanager
+def impatient_server():
+    async def application(scope, receive, send):
+        await asyncio.sleep(1.5)
+        await send({"type": "http.response.start", "status": 204})
+        await send({"type": "http.response.body"})
+
+    options = {"http": BoundedHead, "timeout_keep_alive": 1, "lifespan": "off", "log_config": None}
+    server = uvicorn.Server(uvicorn.Config(application, loop="asyncio", ws="none", **options))
+    with socket.create_server(("127.0.0.1", 0)) as sock, ThreadPoolExecutor() as pool:
+        pool.submit(server.run, [sock])
+        try:
+            yield sock.getsockname()
+        finally:
+            server.should_exit = True
+
+
+def test_a_connection_that_never_finishes_its_head_is_closed():
+    with impatient_server() as address, ExitStack() as stack:
+        whole, silent, begun = (stack.enter_context(socket.create_connection(address, 30)) for _ in range(3))
+        whole.sendall(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n")
+        begun.sendall(b"GET / HTTP/1.1\r\n")
+        assert whole.recv(999).startswith(b"HTTP/1.1 204")
+        whole.sendall(b"GET / HT")
+        assert [each.recv(1) for each in (whole, silent, begun)] == [b""] * 3
