@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from postern import jsontext, yamltext
 from postern.connections.catalog.loading import load_file
-from postern.console import agent_files
+from postern.console.management import agent_files
 from postern.errors import Invalid, PosternError, TooLarge
 from postern.oauth import providers
 

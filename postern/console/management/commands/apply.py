@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from postern.agents import diff
-from postern.console import agent_files
-from postern.console.agent_files import Entry
-from postern.console.management import remote
+from postern.console.management import agent_files, remote
+from postern.console.management.agent_files import Entry
 from postern.console.management.base import PosternCommand
 from postern.errors import BadRequest, PosternError
 

@@ -2,8 +2,7 @@ from argparse import ArgumentParser
 from collections.abc import Iterator
 from typing import Any
 
-from postern.console import agent_files
-from postern.console.management import remote
+from postern.console.management import agent_files, remote
 from postern.console.management.base import PosternCommand
 
 
