@@ -130,5 +130,5 @@ class ClientForm(ConnectForm):
             stem or slugify(self.target.provider.name.replace(".", "-"))[:48].strip("-") or "oauth"
         ) + ending
         alike = Credential.objects.filter(workspace_id=self.target.workspace_id, name__startswith=stem)
-        taken = {*alike.values_list("name", flat=True), self.data.get("name") if ending else None}
+        taken = {*alike.values_list("name", flat=True), self.data.get("name", "") if ending else ""}
         return names.free(stem, taken)
