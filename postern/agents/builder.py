@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from postern.agents import choices, drafts, operations, presets
+from postern.agents import choices, drafts, operations, regeneration
 from postern.agents.cedar import editing, source, vetting
 from postern.agents.cedar.rules import Rule
 from postern.agents.choices import Choice, Domains, Narrowing
@@ -65,14 +65,17 @@ def keep_edits(before: Spec, after: Spec) -> Spec:
     old, new = AgentSpec.parse(before), AgentSpec.parse(after)
     was, now = _preset_rules(old), _preset_rules(new)
     levels = {tool.name: tool.access for tool in old.tools}
+    policy = vetting.parse(new.policy.tools)
+    narrowed = regeneration.narrowings(policy)
     edited = set()
     for tool in new.tools:
         written = _meanings(now.get(tool.name, []))
         if written == _meanings(was.get(tool.name, [])):
             continue
-        # With a new level, rules that are gone, or that are that level's own, are no edit.
-        fresh = presets.rules(tool.name, "mcp" if _is_mcp(now, tool.name) else "http", tool.access or "read")
-        if tool.access == levels.get(tool.name) or written not in ([], sorted(map(_meaning, fresh))):
+        # Rules that saving would write anyway are no edit. Nor, with a new level, are rules that are gone.
+        kind = "mcp" if _is_mcp(now, tool.name) else "http"
+        fresh = regeneration.preset_rules(tool.name, kind, tool.access, policy, narrowed)
+        if written != sorted(map(_meaning, fresh)) and (written or tool.access == levels.get(tool.name)):
             edited.add(tool.name)
     unmarked = {rule.span: _unmarked(rule) for name in edited for rule in now.get(name, [])}
     result = new.with_policy(editing.replace(new.policy.tools, unmarked)).as_json()

@@ -13,7 +13,10 @@ from postern.connections.connection import Connection
 
 def regenerate(text: str, policy: Sequence[Rule], connections: Mapping[str, Connection]) -> str:
     narrowed = narrowings(policy)
-    wanted = {name: preset_rules(each, policy, narrowed) for name, each in connections.items()}
+    wanted = {
+        name: preset_rules(name, each.kind, each.spec.access, policy, narrowed)
+        for name, each in connections.items()
+    }
     replacements: dict[Span, str] = {}
     missing = [rule for rules in wanted.values() for rule in rules]
     for rule in policy:
@@ -34,19 +37,17 @@ def narrowings(policy: Sequence[Rule]) -> dict[Rule, Narrowing]:
 
 
 def preset_rules(
-    connection: Connection, policy: Sequence[Rule], narrowed: Mapping[Rule, Narrowing]
+    name: str, kind: str, level: str | None, policy: Sequence[Rule], narrowed: Mapping[Rule, Narrowing]
 ) -> list[str]:
-    if not connection.spec.access:
+    if not level:
         return []
     at_once = [
         f"resource.name == {quote(choice.operation)} &&\n         {choice.allowed()}"
         for choice in narrowed.values()
-        if choice.connection == connection.name and choice.rest == "wait"
+        if choice.connection == name and choice.rest == "wait"
     ]
     taken = {rule.name for rule in policy if "preset" not in rule.annotations}
-    return presets.rules(
-        connection.name, connection.kind, connection.spec.access, at_once=at_once, taken=taken
-    )
+    return presets.rules(name, kind, level, at_once=at_once, taken=taken)
 
 
 def _rewritten(

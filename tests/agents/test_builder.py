@@ -186,6 +186,14 @@ def test_an_edited_preset_becomes_hand_written():
         assert kept(edited) == (None, edited.replace(' @preset("web")', ""))
 
 
+def test_a_pasted_specification_keeps_its_level_beside_a_narrowing(workspace, slack):
+    plain = {"tools": [slack | {"access": "approval"}]}
+    narrowed = drafted(workspace, "rules/put", plain, choice=ONLY_SUPPORT | {"rest": "wait"})["spec"]
+
+    for before in {}, plain:
+        assert builder.keep_edits(before, narrowed) == narrowed
+
+
 def test_allow_this_permits_the_denied_call_and_no_other(workspace, slack):
     agent = workspace.agent({"tools": [slack]})
 
