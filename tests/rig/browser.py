@@ -7,13 +7,16 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.rig import markers
+from tests.rig.installation import Installation
 from tests.rig.people import member
 from tests.rig.programs import npm_package, require
 
 WIDE = {"width": 1440, "height": 900}
 NARROW = {"width": 375, "height": 760}
 PATIENCE_MS = 20_000
-UNANSWERED = re.compile(r"htmx:(afterRequest|sendError)|.*ERR_(CONNECTION_(REFUSED|RESET)|EMPTY_RESPONSE)")
+UNANSWERED = re.compile(r"ERR_(CONNECTION_(REFUSED|RESET)|EMPTY_RESPONSE)")
+# htmx logs these beside Chromium's own line about a failed request, which has the address.
+ECHOES = ("htmx:afterRequest", "htmx:sendError")
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -49,7 +52,8 @@ class Chromium:
         # Chromium and htmx log every refusal, such as a form's 422, which is no fault.
         refusal = "responded with a status of 4" in message.text or "Status Error Code 4" in message.text
         # Every page polls, and a test may stop its installation before it closes the page.
-        if UNANSWERED.match(message.text):
+        stopped = urlsplit(message.location["url"]).port in Installation.stopped_ports
+        if message.text in ECHOES or (stopped and UNANSWERED.search(message.text)):
             return
         if message.type == "error" and (not refusal or "/static/" in message.location["url"]):
             self.problems.append(f"{message.text} ({message.location['url']})")

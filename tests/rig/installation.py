@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import ClassVar
 
 import httpx
 import psycopg
@@ -27,6 +28,7 @@ class Installation:
 
     email = "operator@example.com"
     program = (sys.executable, str(ROOT / "manage.py"))
+    stopped_ports: ClassVar = set()  # Of the consoles that a test has stopped on purpose.
 
     def __init__(self, folder, *, production=False, workers=2, env=None, set_up=True):
         self.folder = Path(folder)
@@ -74,8 +76,10 @@ class Installation:
     def start(self):
         for process in [process.launch() for process in self.processes if not process.running]:
             process.wait_until_ready()
+        self.stopped_ports.discard(self.port)
 
     def stop(self):
+        self.stopped_ports.add(self.port)
         for process in self.processes:
             if process.running:
                 process.popen.terminate()
