@@ -69,6 +69,7 @@ async def _record_of(call: Call) -> Record:
         idempotency_key=call.idempotency_key,
         id=call.id,
         fingerprint=call.fingerprint,
+        detail=call.read("detail"),
     )
 
 

@@ -24,6 +24,7 @@ class Caller:
     tried_by: str = ""  # The person who made the call as the agent, from the console.
     trace: Trace | None = None
     body_bytes: int = 0  # Of the JSON that the arguments came in.
+    redirected_from: str = ""  # The call whose redirect this one follows.
 
 
 @dataclass(slots=True)

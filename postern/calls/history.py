@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import F, QuerySet
+from django.db.models import F, OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -17,7 +17,16 @@ PAGE = 500
 SAMPLE = 2000
 
 
-def calls(
+class Search(NamedTuple):
+    found: QuerySet[Call]
+    among: QuerySet[Call] | None  # What is read to find them, where no one index serves every condition.
+
+
+def calls(workspace_id: int, **conditions: Any) -> QuerySet[Call]:
+    return search(workspace_id, **conditions).found
+
+
+def search(
     workspace_id: int,
     *,
     agent: str | None = None,
@@ -26,7 +35,7 @@ def calls(
     effect: str | None = None,
     since: datetime | None = None,
     until: datetime | None = None,
-) -> QuerySet[Call]:
+) -> Search:
     """Without the columns that can be large."""
     wanted: dict[str, list[Any]] = {
         column: [value]
@@ -44,7 +53,7 @@ def calls(
     return _narrowed(found, wanted)
 
 
-def _narrowed(found: QuerySet[Call], wanted: dict[str, list[Any]]) -> QuerySet[Call]:
+def _narrowed(found: QuerySet[Call], wanted: dict[str, list[Any]]) -> Search:
     """SQLite knows nothing of how rare a value is, so only the rarest is left where an index can serve it."""
 
     def having(among: QuerySet[Call], column: str, values: list[Any]) -> QuerySet[Call]:
@@ -59,10 +68,11 @@ def _narrowed(found: QuerySet[Call], wanted: dict[str, list[Any]]) -> QuerySet[C
     columns = sorted(wanted, key=reach) if len(wanted) > 1 else list(wanted)
     for column in columns[:1]:
         found = having(found, column, wanted[column])
+    among = found if columns[1:] else None
     for column in columns[1:]:
         unindexed = found.alias(**{f"any_{column}": Coalesce(column, column)})
         found = having(unindexed, f"any_{column}", wanted[column])
-    return found
+    return Search(found, among)
 
 
 def held_calls(workspace_id: int, **conditions: Any) -> QuerySet[Call]:
@@ -104,26 +114,35 @@ def before(call: Call) -> list[Call]:
     return list(earlier.defer("result", "held").order_by("-pk")[:5])
 
 
-def twin(call: Call) -> Call | None:
-    """The newest other call for the same request that was sent, or may have been.
+def twins(calls: list[Call]) -> dict[str, Call]:
+    """By each one's id, the newest other call for the same request that was sent, or may have been.
 
     Only calls that needed approval are indexed by request. Others are sought among the agent's latest.
     """
-    if not call.fingerprint:
-        return None
     sent = (State.APPROVED, State.SENDING, State.SUCCEEDED, State.UNKNOWN)
-    held = Call.objects.filter(fingerprint=call.fingerprint, effect="approval")
-    latest = Call.objects.filter(agent_id=call.agent_id)
-    # The last tests are made here, or SQLite would walk the index of states.
-    found = [
-        call_id
-        for among in (held, latest)
-        for call_id, fingerprint, state in among.order_by("-pk").values_list("pk", "fingerprint", "state")[
-            :PAGE
-        ]
-        if fingerprint == call.fingerprint and state in sent and call_id != call.pk
-    ]
-    return Call.objects.defer("result", "held").get(pk=max(found)) if found else None
+    newest = Call.objects.order_by("-pk").values("pk")
+    # The state is hidden from its index, which SQLite would otherwise walk.
+    same = newest.alias(any_state=Coalesce("state", "state")).exclude(pk=OuterRef("pk"))
+    same = same.filter(fingerprint=OuterRef("fingerprint"), any_state__in=sent)
+    agents_own = newest.filter(agent_id=OuterRef(OuterRef("agent_id")))
+    since = Coalesce(Subquery(agents_own[PAGE : PAGE + 1]), Value(""))
+    found = Call.objects.filter(pk__in=[call.pk for call in calls if call.fingerprint]).values_list(
+        "pk",
+        Subquery(same.filter(effect="approval")[:1]),
+        Subquery(same.filter(agent_id=OuterRef("agent_id"), pk__gt=since)[:1]),
+    )
+    ids = {pk: max(held or "", latest or "") for pk, held, latest in found if held or latest}
+    others = Call.objects.defer("result", "held").in_bulk(ids.values())
+    return {pk: others[other] for pk, other in ids.items() if other in others}
+
+
+def next_hop(call: Call) -> str | None:
+    """The id of the call that followed this one's redirect."""
+    if not (call.finished_at and call.status and 300 <= call.status < 400):
+        return None
+    later = Call.objects.filter(agent_id=call.agent_id, pk__gte=first_id_at(call.finished_at))
+    details = later.order_by("pk").values_list("pk", "detail")[:PAGE]
+    return next((pk for pk, detail in details if f'"redirected_from":"{call.pk}"' in detail), None)
 
 
 def grants(workspace_id: int) -> QuerySet[Grant]:

@@ -123,6 +123,8 @@ def _open_record(caller: Caller, ask: Ask) -> Record:
         caller.trace,
     )
     logs.call_id.set(record.id)
+    if caller.redirected_from:
+        record.detail = {"redirected_from": caller.redirected_from}
     if raw := ask.raw:
         record.method, record.url = raw.method, f"{raw.path}?{raw.query}" if raw.query else raw.path
     return record

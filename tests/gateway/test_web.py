@@ -6,6 +6,7 @@ import pytest
 
 from tests.rig import Installation, Service, mcp_clients
 from tests.rig.agents import outcome, refusal
+from tests.rig.people import member
 
 HTML = {"Content-Type": "text/html; charset=utf-8"}
 SENTENCE = "A postern is a small gate at the back of a castle, for those who must come and go unseen. "
@@ -94,6 +95,14 @@ def test_each_hop_is_decided_and_recorded(online, site):
     assert (fetched["result"], fetched["notice"]) == ("Here", f"Redirected to {site.at('/b?from=a')}")
     for answer in (raw(agent, site.at("/ad")), agent.call("web.fetch", url=site.at("/ad"))):
         assert refusal(answer) == (403, "denied")
+    calls, viewer = agent.workspace.calls(), member(agent.workspace, "viewer")
+    assert len(calls) == 8
+    for second, first in zip(calls[::2], calls[1::2], strict=True):
+        assert agent.workspace.api.get(f"/calls/{second['id']}").json()["detail"] == {
+            "redirected_from": first["id"]
+        }
+        for one, other in (first, second), (second, first):
+            assert other["id"] in viewer.get(f"{agent.workspace.url}/activity/{one['id']}/").text
     assert not any("ads" in request.headers["Host"].lower() for request in site.requests)
     assert not any(request.headers["Cookie"] or request.headers["Authorization"] for request in site.requests)
     assert "more than 10 times" in raw(agent, site.at("/loop")).text

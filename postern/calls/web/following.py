@@ -22,6 +22,7 @@ async def fetch(caller: Caller, ask: Ask) -> Answer:
                 answer.notice = f"Redirected to {arguments['url']} {answer.notice}".strip()
             return answer
         arguments = arguments | {"url": answer.result["redirect"]}
+        caller = replace(caller, redirected_from=answer.call_id)
     raise _too_many(answer)
 
 
@@ -38,6 +39,7 @@ async def request(caller: Caller, connection: str, raw: RawAsk) -> Answer:
             return answer
         if isinstance(reply, StreamedReply):
             reply.close()
+        caller = replace(caller, redirected_from=answer.call_id)
         if reply.status in (307, 308) or raw.method in ("GET", "HEAD"):
             raw = replace(raw, path=url)
         else:

@@ -56,7 +56,7 @@ class FetchCall(OperationCall):
         if page > pages:
             raise Invalid(f"There is no page {page}: the text has {pages}.", code="invalid_arguments")
         if page < pages:
-            record.detail = {"next": {"page": page + 1}}
+            record.detail = (record.detail or {}) | {"next": {"page": page + 1}}
         return text[(page - 1) * PAGE_CHARACTERS : page * PAGE_CHARACTERS]
 
 

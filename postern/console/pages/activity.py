@@ -30,7 +30,8 @@ class FilterForm(forms.Form):
 @page(get=Role.VIEWER)
 def index(request: HttpRequest, actor: Membership) -> HttpResponse:
     conditions = _conditions(request)
-    rows = paginate(history.calls(actor.workspace_id, **conditions), request.GET.get("cursor"))
+    found, among = history.search(actor.workspace_id, **conditions)
+    rows = paginate(found, request.GET.get("cursor"), among=among)
     stamp = live.stamp(rows.items)
     if live.is_unchanged(request, stamp):
         return HttpResponse(status=204)

@@ -36,7 +36,9 @@ def index(request: HttpRequest, actor: Membership) -> HttpResponse:
     for each in catalog.by_name(actor.workspace_id):
         if _matches(search, each.id, each.name, each.category, each.summary):
             (own if each.id in own_ids else groups[each.category]).append(each)
-    shown = [("This workspace's own", own)] * bool(own) + sorted(groups.items())
+    shown = [("This workspace's own", own)] * bool(own) + sorted(
+        groups.items(), key=lambda pair: pair[0].lower()
+    )
     return render(request, "connectors/list.html", {"groups": shown, "search": search})
 
 

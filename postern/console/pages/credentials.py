@@ -67,7 +67,8 @@ def pick(request: HttpRequest, actor: Membership) -> HttpResponse:
     for connector in catalog.by_name(actor.workspace_id):
         if connector.fields and search.lower() in f"{connector.name} {connector.category}".lower():
             groups[connector.category].append(connector)
-    context = {"groups": sorted(groups.items()), "search": search, "stores": actor.workspace.stores.exists()}
+    ordered = sorted(groups.items(), key=lambda pair: pair[0].lower())
+    context = {"groups": ordered, "search": search, "stores": actor.workspace.stores.exists()}
     return render(request, "credentials/pick.html", context)
 
 

@@ -79,7 +79,11 @@ class Account:
 
     @cached_property
     def twin(self) -> Call | None:
-        return history.twin(self.call)
+        return history.twins([self.call]).get(self.call.pk)
+
+    @cached_property
+    def next_hop(self) -> str | None:
+        return history.next_hop(self.call)
 
     @cached_property
     def before(self) -> list["Account"]:
@@ -96,7 +100,9 @@ class Account:
     @property
     def facts(self) -> list[tuple[str, Any]]:
         """All of the detail that the page has no place of its own for."""
-        rest = (item for item in self.detail.items() if item[0] not in ("searches", "grant"))
+        rest = (
+            item for item in self.detail.items() if item[0] not in ("searches", "grant", "redirected_from")
+        )
         return [
             ("Next page" if name == "next" else name.replace("_", " ").capitalize(), value)
             for name, value in rest
@@ -122,6 +128,14 @@ def of(calls: list[Call]) -> list[Account]:
         Account(call, connectors.get(ids.get((call.agent_id, call.version, call.connection)) or ""))
         for call in calls
     ]
+
+
+def to_decide(calls: list[Call]) -> list[Account]:
+    """With the twins that an approver is warned of, still in a fixed number of queries."""
+    accounts, twins = of(calls), history.twins(calls)
+    for each in accounts:
+        each.twin = twins.get(each.call.pk)
+    return accounts
 
 
 def one(call: Call, *, whole: bool = False) -> Account:

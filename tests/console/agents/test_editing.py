@@ -152,7 +152,7 @@ def test_advanced_sets_every_field_of_a_tool_and_warns_of_variables(page, worksp
     workspace.credential("tickets-key", {"key": secret()})
     agent = workspace.agent({})
     edit(page, agent, "?mode=advanced")
-    press(page, "Add a connection")
+    press(page, "Add a tool")
     page.get_by_label("Name", exact=True).fill("tickets")
     page.get_by_label("Address").fill(service.url)
     page.locator("#id_credential").select_option("tickets-key")

@@ -16,8 +16,9 @@ from tests.rig.people import member
 
 def test_it_is_live_keeps_filters_in_the_address_and_offers_to_allow(page, workspace, agent):
     rows = page.locator("tbody tr")
-    page.goto(f"{workspace.url}/activity/")
+    page.goto(f"{workspace.url}/activity/?agent={'a-long-name-' * 5}")
     check_accessibility(page)
+    page.goto(f"{workspace.url}/activity/")
     agent.http.get("/http/wiki/pages")
     agent.http.delete("/http/wiki/pages/7")
     expect(rows).to_contain_text(["Denied", "Succeeded"])
@@ -60,6 +61,16 @@ def test_a_call_shows_its_rule_as_it_was_at_the_time(workspace, service):
     assert (page.count("resource.access =="), "resource.access !=" in page) == (2, False)
     refused = viewer.get(f"{workspace.url}/activity/?since=yesterday")
     assert (refused.status_code, "since" in refused.text) == (422, True)
+
+
+def test_a_forbidden_call_offers_to_change_the_rule(workspace, service):
+    tools = [{"name": "api", "kind": "http", "url": service.url, "access": "write"}]
+    policy = {"tools": 'forbid (principal, action, resource in Server::"api");'}
+    workspace.agent({"tools": tools, "policy": policy}).http.get("/http/api/items")
+
+    page = member(workspace).get(f"{workspace.url}/activity/{workspace.calls()[0]['id']}/").text
+
+    assert "Change the rule" in page and "Allow this" not in page
 
 
 def test_a_model_call_shows_its_tokens_and_searches(workspace, service):

@@ -5,12 +5,14 @@ from itertools import count
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
 from playwright.sync_api import expect
 
 from postern.agents.models import Agent, AgentVersion
 from postern.calls import statistics
 from postern.calls.models import Call, Tally
 from postern.calls.record import first_id_at
+from postern.console import paging
 from postern.workspaces import setup
 from postern.workspaces.models import User
 from tests.rig import eventually
@@ -118,6 +120,43 @@ def test_a_page_makes_a_fixed_number_of_queries(admin, client, path):
 
     client.force_login(admin.user)
     assert queries_after_adding(2) == queries_after_adding(10)
+
+
+def test_reviewing_several_finds_every_twin_in_a_fixed_number_of_queries(admin, client):
+    def queries_for(requests):
+        for request in requests:
+            record(admin, 2, effect="approval", fingerprint=request)
+            record(admin, 1, "pending", effect="approval", fingerprint=request)
+        record(admin, 1, "pending", effect="approval", fingerprint=f"unlike {requests}")
+        waiting = list(Call.objects.filter(state="pending").values_list("pk", flat=True))
+        with CaptureQueriesContext(connection) as queries:
+            page = client.get(
+                reverse("decide_several", args=["acme"]), {"call": waiting}, HTTP_HOST="localhost"
+            )
+        assert page.text.count("was already sent") == Call.objects.filter(state="succeeded").count()
+        return len(queries)
+
+    client.force_login(admin.user)
+    assert queries_for("a") == queries_for("bcdef")
+
+
+def test_filters_that_rarely_match_together_are_searched_a_stretch_at_a_time(admin, client, monkeypatch):
+    monkeypatch.setattr(paging, "MOST_READ", 2)
+    for minutes_ago in range(1, 9):
+        record(admin, minutes_ago, "denied")
+        record(admin, minutes_ago, "failed")
+    ids = list(Call.objects.filter(state="denied").order_by("-pk").values_list("pk", flat=True))
+    Call.objects.filter(pk__in=ids[:5] + ids[7:]).update(connection="other")
+    client.force_login(admin.user)
+
+    pages, cursor = [], ""
+    while cursor is not None:
+        asked = {"connection": "slack", "state": "denied", "cursor": cursor}
+        pages.append(page := client.get("/w/acme/activity/", asked, HTTP_HOST="localhost"))
+        cursor = page.context["rows"].next
+
+    assert "Search older calls" in pages[0].text
+    assert [call.pk for page in pages for call in page.context["rows"].items] == ids[5:7]
 
 
 def test_it_says_when_no_worker_is_alive(admin, client):

@@ -84,7 +84,7 @@ def tool(request: HttpRequest, bench: Bench) -> HttpResponse:
             actions.check({"tools": [entry]}, actor=bench.actor)
             bench.spec = bench.with_tool(entry, replaces=earlier.get("name", ""))
             return bench.redraw(request)
-    heading = f"Edit {earlier['name']}" if earlier else "Add a connection"
+    heading = f"Edit {earlier['name']}" if earlier else "Add a tool"
     lead = "It needs a name, and a connector or an address. All else is optional."
     return form.page(
         request, "agents/editor/dialog.html", heading=heading, lead=lead, adding=not earlier, columns=True

@@ -48,11 +48,11 @@ def _add(so_far: dict[str, Any], found: replay.Replay) -> None:
         name = (
             f"{each.connection}.{each.operation}"
             if each.operation
-            else f"{each.connection} {each.request['method']}"
+            else f"{each.request['method']} {each.connection}"
         )
-        if (key := f"{name} {each.before} {each.after}") not in groups and len(groups) < MOST_GROUPS:
+        key = f"{name} {each.before} {each.after} {each.rules}"
+        if key not in groups and len(groups) < MOST_GROUPS:
             outcomes = {"before": _OUTCOMES[each.before], "after": _OUTCOMES[each.after]}
-            groups[key] = {"name": name, **outcomes, "rules": each.rules, "count": 0, "ids": []}
+            groups[key] = {"name": name, **outcomes, "rules": each.rules, "count": 0, "newest": each.id}
         if group := groups.get(key):
             group["count"] += 1
-            group["ids"] = [*group["ids"], each.id][:3]

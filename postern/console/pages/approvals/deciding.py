@@ -94,7 +94,7 @@ def decide_several(request: HttpRequest, actor: Membership) -> HttpResponse:
         form = DenialForm()
         form.fields["reason"].label = "Reason, if you deny them"
         del form.fields["reason"].widget.attrs["autofocus"]
-        return render(request, "approvals/several.html", {"chosen": account.of(calls), "form": form})
+        return render(request, "approvals/several.html", {"chosen": account.to_decide(calls), "form": form})
     if (decision := request.POST.get("decision")) not in ("approve", "deny"):
         raise Invalid("Choose to approve or to deny. Nothing was decided.", field="decision")
     digests = dict(seen.partition(" ")[::2] for seen in request.POST.getlist("seen"))
