@@ -11,7 +11,7 @@ import psycopg
 import pytest
 
 from tests.operations.journey import read_and_approved_write
-from tests.rig import Installation, Process, Workspace, free_port, require
+from tests.rig import Installation, Process, Workspace, free_port, manual, require
 from tests.rig.programs import ROOT, listening
 from tests.rig.servers import PostgreSQL
 
@@ -102,3 +102,14 @@ def test_its_commands_in_its_order_do_the_main_job(services, tmp_path, service):
 
         assert "2 alive" in run("web", "doctor")
     assert list(tmp_path.rglob("private.key")) == [tmp_path / "workers/private.key"]
+
+
+def test_the_manuals_commands_make_a_private_file_of_every_secret(services, tmp_path):
+    [script] = [text for text in manual.examples("docs/deployment.md", "sh") if "docker compose" in text]
+
+    said = manual.shell(Installation(tmp_path), f'docker() {{ echo "$@"; }}\n{script}', tmp_path)
+
+    written = tmp_path / ".env"
+    assert written.stat().st_mode & 0o077 == 0
+    assert configure(dict(line.split("=") for line in written.read_text().split())).returncode == 0
+    assert re.search(r"run --rm (\S+) setup", said)[1] in services
