@@ -8,9 +8,9 @@ from django.urls import path
 from postern.agents import finding
 from postern.calls import history
 from postern.calls.models import State
-from postern.console import live
 from postern.console.access import page
 from postern.console.api.calls import exported
+from postern.console.pages import polling
 from postern.console.paging import paginate
 from postern.console.preview import account
 from postern.console.templatetags.calls import STATES
@@ -32,11 +32,11 @@ def index(request: HttpRequest, actor: Membership) -> HttpResponse:
     conditions = _conditions(request)
     found, among = history.search(actor.workspace_id, **conditions)
     rows = paginate(found, request.GET.get("cursor"), among=among)
-    stamp = live.stamp(rows.items)
-    if live.is_unchanged(request, stamp):
+    stamp = polling.stamp(rows.items)
+    if polling.is_unchanged(request, stamp):
         return HttpResponse(status=204)
     context = {"rows": rows, "listed": account.of(rows.items), "stamp": stamp, "chosen": conditions}
-    if live.is_poll(request):
+    if polling.is_poll(request):
         return render(request, "activity/_rows.html", context)
     return render(request, "activity/list.html", context | {"menus": _menus(actor, conditions)})
 
@@ -49,7 +49,7 @@ def export(request: HttpRequest, actor: Membership) -> StreamingHttpResponse:
 
 @page(get=Role.VIEWER)
 def detail(request: HttpRequest, actor: Membership, call_id: str) -> HttpResponse:
-    if live.is_unchanged(request, history.state_of(actor.workspace_id, call_id)):
+    if polling.is_unchanged(request, history.state_of(actor.workspace_id, call_id)):
         return HttpResponse(status=204)
     call = history.call(actor.workspace_id, call_id)
     return render(request, "activity/call.html", {"it": account.one(call, whole="whole" in request.GET)})

@@ -10,8 +10,8 @@ from django_htmx.http import replace_url, reswap, retarget, trigger_client_event
 
 from postern.calls import history
 from postern.calls.models import Call, State
-from postern.console import live
 from postern.console.access import go, page
+from postern.console.pages import polling
 from postern.console.paging import paginate
 from postern.console.preview import account
 from postern.workspaces.models import Membership, Role
@@ -26,7 +26,7 @@ def index(request: HttpRequest, actor: Membership) -> HttpResponse:
 
 @page(get=Role.VIEWER)
 def detail(request: HttpRequest, actor: Membership, call_id: str) -> HttpResponse:
-    if live.is_unchanged(request, history.state_of(actor.workspace_id, call_id)):
+    if polling.is_unchanged(request, history.state_of(actor.workspace_id, call_id)):
         return HttpResponse(status=204)
     call = history.call(actor.workspace_id, call_id)
     return show(request, actor, call, chosen="unchosen" not in request.GET)
@@ -35,7 +35,7 @@ def detail(request: HttpRequest, actor: Membership, call_id: str) -> HttpRespons
 @page(get=Role.VIEWER)
 def rows(request: HttpRequest, actor: Membership) -> HttpResponse:
     listed = _listed(request, actor)
-    if live.is_unchanged(request, listed["stamp"]):
+    if polling.is_unchanged(request, listed["stamp"]):
         return HttpResponse(status=204)
     return render(request, "approvals/_rows.html", listed)
 
@@ -79,4 +79,4 @@ def _listed(request: HttpRequest, actor: Membership) -> dict[str, Any]:
     waiting = paginate(_waiting(actor), cursor)
     unsettled = [] if cursor else list(history.unsettled(actor.workspace_id).order_by("-pk")[:MOST_UNSETTLED])
     calls = unsettled + waiting.items
-    return {"rows": waiting, "stamp": live.stamp(calls, waiting.next), "listed": lambda: account.of(calls)}
+    return {"rows": waiting, "stamp": polling.stamp(calls, waiting.next), "listed": lambda: account.of(calls)}
