@@ -64,7 +64,7 @@ def _conditions(request: HttpRequest) -> dict[str, Any]:
 
 def _menus(actor: Membership, chosen: dict[str, Any]) -> list[tuple[str, str, list[tuple[str, str]]]]:
     """Each filter's name, its value, and its options with their labels."""
-    specs = dict(finding.agents(actor.workspace_id).values_list("name", "spec"))  # type: ignore[misc]
+    specs = finding.specs(actor.workspace_id)
     connections = {entry["name"] for spec in specs.values() for entry in spec.get("tools", [])}
     connections |= {"model" for spec in specs.values() if spec.get("model")}
     menus = []

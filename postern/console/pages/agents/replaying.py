@@ -6,6 +6,7 @@ from django.core import signing
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from postern.agents.abilities import OUTCOMES
 from postern.calls import replay
 from postern.console.access import page
 from postern.console.pages.agents.bench import Bench, on_the_draft
@@ -15,7 +16,6 @@ from postern.workspaces.models import Role
 SLICE_SECONDS = 1
 MOST_CALLS = 100_000
 MOST_GROUPS = 50
-_OUTCOMES = {"allow": "allowed", "approval": "waits", "deny": "denied"}
 
 
 @page(post=Role.EDITOR)
@@ -52,7 +52,7 @@ def _add(so_far: dict[str, Any], found: replay.Replay) -> None:
         )
         key = f"{name} {each.before} {each.after} {each.rules}"
         if key not in groups and len(groups) < MOST_GROUPS:
-            outcomes = {"before": _OUTCOMES[each.before], "after": _OUTCOMES[each.after]}
+            outcomes = {"before": OUTCOMES[each.before], "after": OUTCOMES[each.after]}
             groups[key] = {"name": name, **outcomes, "rules": each.rules, "count": 0, "newest": each.id}
         if group := groups.get(key):
             group["count"] += 1
