@@ -96,6 +96,16 @@ def parse(data: bytes, what: str = "The body") -> Any:
     return value
 
 
+def file_text(data: bytes, source: str) -> str:
+    """Read as JSON's own rules read bytes, which take the UTF-16 that PowerShell's `>` writes."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        message = f"{source}, line {line}: this is not UTF-8 text. Unpack it, or save it as UTF-8."
+        raise Invalid(message, field="document") from None
+
+
 def canonical(value: Any) -> bytes:
     """The same bytes for the same value, whatever the order of its keys."""
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)

@@ -1,12 +1,11 @@
 """An uploaded JSON or YAML file as plain values, within limits that are checked as it is read."""
 
-import json
 import re
 from typing import Any
 
 import orjson
 
-from postern import yamltext
+from postern import jsontext, yamltext
 from postern.errors import Invalid, PosternError, TooLarge
 from postern.yamltext import MAX_DEPTH, MAX_VALUES
 
@@ -16,11 +15,7 @@ MAX_BYTES = 24 * 1024 * 1024
 def text_of(data: bytes) -> str:
     if len(data) > MAX_BYTES:
         raise TooLarge(f"The file is over {MAX_BYTES >> 20} MiB.", field="document")
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise _invalid(f"Line {line} of the file is not UTF-8 text. Unpack it, or save it as UTF-8") from None
+    return jsontext.file_text(data, "The file")
 
 
 def parse(document: str | dict[str, Any]) -> dict[str, Any]:

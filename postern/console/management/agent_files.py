@@ -40,11 +40,7 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 def read(data: bytes, source: str) -> list[Entry]:
     if len(data) > MAX_BYTES:
         raise TooLarge(f"{source} is over {MAX_BYTES >> 20} MiB.")
-    try:
-        text = data.decode(json.detect_encoding(data))  # PowerShell's `>` writes UTF-16.
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"{source}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    text = jsontext.file_text(data, source)
     is_json = source.lower().endswith(".json") or re.match(r'\s*\{\s*"', text)
     given = jsontext.parse(text.encode(), source) if is_json else yamltext.parse(text, source)
     if given is None:
