@@ -87,7 +87,7 @@ class _Builder:
             self.anchors[ended.anchor] = value, self.values - ended.values_before + 1, height
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
-                raise _Mistake(f"the alias *{event.anchor[:80]} names nothing that ends before it")
+                raise _Mistake(f"the alias *{event.anchor!s:.80} names nothing that ends before it")
             value, size, height = self.anchors[event.anchor]
             self._check_depth(height)
         else:

@@ -14,9 +14,16 @@ from schemathesis import GenerationMode
 
 from tests.rig import Installation, Service
 from tests.rig.agents import post, slack_agent, slack_spec
+from tests.rig.clients import expect
 
 EXAMPLES = int(os.environ.get("POSTERN_TEST_FUZZ_EXAMPLES", "8"))
 SEED = int(os.environ.get("POSTERN_TEST_FUZZ_SEED", "1"))
+DOCUMENT = {
+    "openapi": "3.1.0",
+    "info": {"title": "Shop"},
+    "servers": [{"url": "https://shop.example"}],
+    "paths": {"/orders": {"get": {"operationId": "listOrders"}}},
+}
 STUB = Path(__file__).with_name("stub_dialer")
 
 
@@ -60,7 +67,9 @@ def real_values(installation, fake):
     in_paths |= {"credentials": "slack-bot", "calls": call["id"], "approvals": call["id"]}
     in_bodies = {"name": "fresh", "connector": "slack", "credential": "slack-bot", "connection": "slack"}
     in_bodies |= {"spec": slack_spec(fake), "digest": call["digest"], "url": fake.url, "role": "viewer"}
-    return workspace.token, in_paths, in_bodies | {"email": "editor@example.com"}
+    in_bodies |= {"email": "editor@example.com", "values": {"token": "not-a-secret"}, "document": DOCUMENT}
+    expect(workspace.api.post("/connector-imports", json={"document": DOCUMENT, "id": "shop"}))
+    return workspace.token, in_paths | {"connectors": "shop"}, in_bodies
 
 
 def answers_to(operation, mode, token, in_paths, in_bodies):

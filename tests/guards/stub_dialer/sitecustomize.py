@@ -1,4 +1,4 @@
-"""Lets a Postern under test dial only its Redis and the loopback ports in STUB_DIALER_PORTS, and look up no name."""
+"""Lets a Postern under test dial only its Redis and STUB_DIALER_PORTS on loopback, and resolve no name."""
 
 import os
 import socket
