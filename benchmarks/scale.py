@@ -134,13 +134,13 @@ def console(stage):
             "agents",
             f"agents/{agent.name}",
             "credentials",
-            "people",
             "changes",
             "connectors",
         ]
         pages = [
             "",
             *shared,
+            "people",
             "approvals/",
             f"approvals/{waiting}/",
             f"activity/{waiting}/",
@@ -149,6 +149,7 @@ def console(stage):
         ]
         lists = [
             *shared,
+            "members",
             "approvals",
             "approvals?state=pending",
             "overview",

@@ -1,7 +1,7 @@
 """Calls a second, beside the peers."""
 
 from benchmarks import peers, service
-from benchmarks.load import Load, run
+from benchmarks.load import Load, compare
 from benchmarks.stage import (
     Row,
     items,
@@ -76,7 +76,7 @@ def slow_service(stage):
     agent = workspace_with_token(stage.embedded, stage.service).agent(
         {"tools": [items(f"{stage.service}/slow")]}
     )
-    result = run(through_mcp(agent), 1000, 10)
+    [result] = compare([through_mcp(agent)], 1000, 15, 1)
     ratio = result.p99_ms / 1000 / service.SLOW_SECONDS
     measured = f"no error; p99 {result.p99_ms:.0f} ms: **{ratio:.2f} x** the service's"
     yield Row(

@@ -1,10 +1,13 @@
 """Writes a batch of records in one commit. Runs on the recorder's thread."""
 
+import fcntl
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from functools import lru_cache
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -36,12 +39,13 @@ def _write(outcomes: list[Record], admissions: list[Admission]) -> list[Admissio
     _connect()
     announced = [record for record in outcomes if record.asked_for_again]
     if not admissions and not announced:
-        _upsert(outcomes)
+        with _turn(durable=False):
+            _upsert(outcomes)
         return []
     # A try that is rolled back must leave no mark on the next.
     admissions = [Admission(copy(each.record), doubts=each.doubts) for each in admissions]
     # What is about to be sent must survive a power cut. An outcome need only survive the process.
-    with _durable() if admissions else transaction.atomic():
+    with _turn(durable=bool(admissions)), transaction.atomic(savepoint=False):
         if admissions:
             # An outcome goes first only where it can change whether a request joins its call.
             asked = {admission.record.fingerprint for admission in admissions} - {""}
@@ -57,19 +61,22 @@ def _write(outcomes: list[Record], admissions: list[Admission]) -> list[Admissio
 
 
 @contextmanager
-def _durable() -> Iterator[None]:
-    """A transaction that is flushed to disk as it commits."""
-    if connection.vendor == "postgresql":
-        with transaction.atomic():
-            _execute("SET LOCAL synchronous_commit TO DEFAULT")
+def _turn(*, durable: bool) -> Iterator[None]:
+    """A turn to write. A durable one is on disk when it ends."""
+    if connection.vendor != "sqlite":
+        with transaction.atomic() if durable else nullcontext():
+            if durable:
+                _execute("SET LOCAL synchronous_commit TO DEFAULT")
             yield
         return
-    _execute("PRAGMA synchronous = FULL")
-    try:
-        with transaction.atomic():
-            yield
-    finally:
-        _execute(_UNFLUSHED["sqlite"])
+    with Path(f"{connection.settings_dict['NAME']}-wal").open("rb", buffering=0) as log:
+        # SQLite waits for its own lock by sleeping. Workers that queue here hand it straight on.
+        fcntl.flock(log, fcntl.LOCK_EX)
+        yield
+        if durable:
+            # What `synchronous = FULL` would do, but without keeping the others waiting.
+            fcntl.flock(log, fcntl.LOCK_UN)
+            os.fsync(log)
 
 
 def _upsert(records: list[Record]) -> None:

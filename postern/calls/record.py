@@ -1,6 +1,6 @@
 """A call's record while a worker holds it in memory."""
 
-import os
+import random
 import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -114,7 +114,7 @@ class Record:
     counted: bool = False
 
     def __post_init__(self) -> None:
-        self.id = self.id or f"call_{int(self.started * 1e6):014x}{os.urandom(6).hex()}"
+        self.id = self.id or f"call_{int(self.started * 1e6):014x}{random.getrandbits(48):012x}"
 
     @property
     def asked_for_again(self) -> bool:

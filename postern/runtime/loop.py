@@ -1,6 +1,7 @@
 """The worker's one event loop, on a thread of its own."""
 
 import asyncio
+import gc
 import logging
 import os
 import sys
@@ -24,7 +25,7 @@ DRAIN_SECONDS = 30
 BLOCKING_THREADS = 12  # Each may hold a database connection.
 SMALL_BYTES = 8 * 1024
 LARGE_BYTES = 128 * 1024
-BUSY_SWITCH_SECONDS = 0.0005
+SWITCH_SECONDS = 0.0005
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +35,6 @@ _services: list[Routine] = []
 _clean_ups: list[Routine] = []
 _running_services: list[asyncio.Task[None]] = []
 _spawned: set[asyncio.Task[Any]] = set()
-_computing = 0
-_usual_switch_seconds = sys.getswitchinterval()
 
 
 def service(function: R) -> R:
@@ -87,21 +86,17 @@ async def by_size(size: int, function: Callable[..., T], *args: Any) -> T:
 
 async def compute(function: Callable[..., T], *args: Any) -> T:
     """Runs long work on a thread: one piece at a time for each agent."""
-    global _computing
     async with shares.current().computing:
-        # After each system call, the loop waits this long to get the interpreter back from a busy thread.
-        sys.setswitchinterval(BUSY_SWITCH_SECONDS)
-        _computing += 1
-        try:
-            return await asyncio.to_thread(function, *args)
-        finally:
-            _computing -= 1
-            if not _computing:
-                sys.setswitchinterval(_usual_switch_seconds)
+        return await asyncio.to_thread(function, *args)
 
 
 def start() -> None:
     global _loop
+    # After each system call, the loop waits this long to get the interpreter back from a busy thread.
+    sys.setswitchinterval(SWITCH_SECONDS)
+    # A full collection would walk all that start-up made, and pause every call in flight.
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 20)
     _loop = uvloop.new_event_loop()
     threading.Thread(target=_run_forever, args=[_loop], name="loop", daemon=True).start()
     run(_start_services())
