@@ -11,7 +11,7 @@ demo: .venv/requirements.installed
 	@exec $(BIN)/postern demo $(ARGS)
 
 test: .venv/requirements-dev.installed
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 # Needs wrk and nginx. One benchmark: make bench ARGS=mcp.
 bench: .venv/requirements-dev.installed

@@ -19,7 +19,6 @@ BENCHMARKS = {
         scale.held_calls,
         footprint.download,
         latency.model_stream,
-        latency.beside_a_huge_reply,
         growth.growth,
         growth.stalls,
         growth.floods,

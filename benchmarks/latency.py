@@ -2,10 +2,8 @@
 
 import statistics
 import time
-from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.load import run
-from benchmarks.stage import Row, items, items_agent, through_mcp, workspace_with_token
+from benchmarks.stage import Row, items, workspace_with_token
 
 
 def approval(stage):
@@ -51,24 +49,3 @@ def model_stream(stage):
     yield Row(
         "A model's stream: first byte", f"**{ours - theirs:.1f} ms** after direct", "5 ms", ours - theirs <= 5
     )
-
-
-def beside_a_huge_reply(stage):
-    """With one worker, so that both agents share a loop."""
-    with stage.postern(workers=1) as installation, ThreadPoolExecutor() as pool:
-        small = through_mcp(items_agent(installation, stage.upstream))
-        large = workspace_with_token(installation, stage.service).agent(
-            {"tools": [items(f"{stage.service}/huge")]}
-        )
-        run(small, 1, 1)
-        measuring = pool.submit(run, small, 1, stage.seconds * 2)
-        times = []
-        while not measuring.done():
-            began = time.perf_counter()
-            with large.http.stream("POST", "/tools/items.get_item", json={"id": 1}) as reply:
-                assert sum(map(len, reply.raise_for_status().stream.stream)) > 29_000_000
-            times.append(time.perf_counter() - began)
-        result = measuring.result()
-    large_seconds = statistics.median(times)
-    measured = f"slowest small call **{result.slowest_ms:.0f} ms**; a large one takes {large_seconds:.1f} s"
-    yield Row("Small calls on one worker, beside 30 MB JSON replies to another agent", measured)

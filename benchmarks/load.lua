@@ -29,7 +29,6 @@ function done(summary, latency)
   local errors = summary.errors
   local failed = threads[1]:get("wrong") + errors.connect + errors.read + errors.write + errors.timeout
   io.write(string.format(
-    '{"calls": %d, "seconds": %f, "failed": %d, "median_ms": %f, "p99_ms": %f, "slowest_ms": %f}\n',
-    summary.requests, summary.duration / 1e6, failed, latency:percentile(50) / 1e3, latency:percentile(99) / 1e3,
-    latency.max / 1e3))
+    '{"calls": %d, "seconds": %f, "failed": %d, "median_ms": %f, "p99_ms": %f}\n',
+    summary.requests, summary.duration / 1e6, failed, latency:percentile(50) / 1e3, latency:percentile(99) / 1e3))
 end

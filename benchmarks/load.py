@@ -28,7 +28,6 @@ class Result:
     rate: float
     median_ms: float
     p99_ms: float
-    slowest_ms: float
 
 
 def mcp_load(url, tool, arguments='{"id":@N@}', headers=None, path="/mcp", recorded=None):
@@ -61,9 +60,7 @@ def run(load, at_once, seconds):
     assert counted["calls"] and not counted["failed"], f"{load.url}{load.path}: {counted}"
     if load.recorded:
         assert load.recorded() - before >= counted["calls"], "A call was answered without a record."
-    return Result(
-        counted["calls"] / counted["seconds"], counted["median_ms"], counted["p99_ms"], counted["slowest_ms"]
-    )
+    return Result(counted["calls"] / counted["seconds"], counted["median_ms"], counted["p99_ms"])
 
 
 def compare(loads, at_once, seconds, rounds):

@@ -46,8 +46,6 @@ async def application(scope, receive, send):
         case "slow":
             await asyncio.sleep(SLOW_SECONDS)
             await answer([TEXT])
-        case "huge":
-            await answer([b"[" + b",".join([TEXT] * (30_000_000 // len(TEXT))) + b"]"])
         case "sized":
             size = int(scope["path"].rpartition("/")[2])
             await answer([b"[" + b",".join([TEXT] * (size // len(TEXT))) + b"]"])

@@ -1,10 +1,11 @@
 """FastMCP in front of the same upstreams. It runs in its own environment."""
 
 import os
+from contextlib import asynccontextmanager
 
 import httpx2
-from fastmcp import FastMCP
-from fastmcp.server import create_proxy
+from fastmcp import Client, FastMCP
+from fastmcp.server.providers.proxy import FastMCPProxy
 
 UPSTREAM = os.environ["UPSTREAM"]
 GET_ITEM = {
@@ -26,4 +27,13 @@ def from_openapi():
 
 
 def proxy():
-    return create_proxy(UPSTREAM).http_app(stateless_http=True, json_response=True)
+    """With one session to the server kept open. By default it opens one for each call, at far more cost."""
+    client = Client(UPSTREAM)
+
+    @asynccontextmanager
+    async def connected(_):
+        async with client:
+            yield
+
+    server = FastMCPProxy(client_factory=lambda: client, lifespan=connected)
+    return server.http_app(stateless_http=True, json_response=True)
