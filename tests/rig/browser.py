@@ -50,10 +50,12 @@ class Chromium:
 
     def _logged(self, message):
         # Chromium and htmx log every refusal, such as a form's 422, which is no fault.
-        refusal = "responded with a status of 4" in message.text or "Status Error Code 4" in message.text
+        refusal = "responded with a status of 4" in message.text
+        # htmx repeats what Chromium has logged, from its own file and with the element's name added.
+        echo = message.text.partition(",")[0] in ECHOES or "Status Error Code 4" in message.text
         # Every page polls, and a test may stop its installation before it closes the page.
         stopped = urlsplit(message.location["url"]).port in Installation.stopped_ports
-        if message.text in ECHOES or (stopped and UNANSWERED.search(message.text)):
+        if echo or (stopped and UNANSWERED.search(message.text)):
             return
         if message.type == "error" and (not refusal or "/static/" in message.location["url"]):
             self.problems.append(f"{message.text} ({message.location['url']})")
