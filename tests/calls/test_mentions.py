@@ -63,6 +63,8 @@ def test_an_agent_waits_for_a_mention_and_answers_in_its_thread(workspace, fake,
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(read, agent, wait=50)
         time.sleep(0.5)
+        expect(workspace.api.post(f"/agents/{agent.name}/keys", json={}))  # No reason to end the wait.
+        time.sleep(0.2)
         fake.mention("<@U0> Grüße", "Ev1")
         first = waiting.result(10)
     [mention] = first["mentions"]

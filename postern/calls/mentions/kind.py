@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from postern.agents import live
-from postern.calls import waiting
 from postern.calls.call import Progress
+from postern.calls.held import waiting
 from postern.calls.kinds.operation import OperationCall
 from postern.calls.mentions import feeds
-from postern.calls.record import Record
+from postern.calls.recording.record import Record
 from postern.connections.credentials import opened
 from postern.errors import Conflict
 from postern.runtime import events, loop
@@ -31,21 +31,27 @@ class MentionsCall(OperationCall):
             )
         opened.mark_used(credential)
         cursor = int(self.plan.given.get("cursor") or 0)
-        found = await self._wait_for_some(record.agent.id, credential.id, cursor)
+        found = await self._wait_for_some(record, credential.id, cursor)
         return {"mentions": [each for _, each in found], "cursor": str(found[-1][0] if found else cursor)}
 
-    async def _wait_for_some(self, agent_id: int, credential_id: int, cursor: int) -> list[tuple[int, Any]]:
+    async def _wait_for_some(self, record: Record, credential_id: int, cursor: int) -> list[tuple[int, Any]]:
         clock = asyncio.get_running_loop().time
         deadline, limit = clock() + self.plan.given["wait"], self.plan.given["limit"]
-        agent = await live.by_id(agent_id)
         with waiting.watching(f"mentions:{credential_id}") as changed:
             while not (found := await loop.blocking(feeds.after, credential_id, cursor, limit)):
                 if waiting.is_stopping():
                     break
                 with suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), deadline - clock())
-                # An agent that was paused or changed meanwhile must ask again, and be judged again.
-                if not changed.is_set() or await live.by_id(agent_id) is not agent:
+                if not changed.is_set() or not await _decision_holds(record):
                     break
                 changed.clear()
         return found
+
+
+async def _decision_holds(record: Record) -> bool:
+    """An agent that was paused or changed meanwhile, or lost its key, must ask again and be judged again."""
+    now = await live.by_id(record.agent.id)
+    if now is None or now.paused or record.key_id in now.revoked_keys:
+        return False
+    return now.version == record.agent.version and record.connection in now.connections
