@@ -6,14 +6,15 @@ from typing import Any
 
 from django.db import Error
 
-from postern.calls import recorder, waiting
-from postern.calls.admission import earlier_call
 from postern.calls.bodies import reply_from_json
 from postern.calls.call import Answer, Ask, Caller, Progress
+from postern.calls.held import waiting
 from postern.calls.kinds.base import Prepared
-from postern.calls.limits import applying
 from postern.calls.preparing import prepare
-from postern.calls.record import Record, dump
+from postern.calls.recording import recorder
+from postern.calls.recording.admission import earlier_call
+from postern.calls.recording.limits import applying
+from postern.calls.recording.record import Record, dump
 from postern.connections.request import StreamedReply
 from postern.errors import Denied, OutcomeUnknown, PosternError, Unavailable
 from postern.runtime import logs, loop

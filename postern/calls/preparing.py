@@ -14,7 +14,7 @@ from postern.calls.kinds.raw import RawCall
 from postern.calls.kinds.tool import ToolCall
 from postern.calls.mentions.kind import MentionsCall
 from postern.calls.model.kind import ModelCall
-from postern.calls.record import Record, dump
+from postern.calls.recording.record import Record, dump
 from postern.calls.web.kinds import FetchCall
 from postern.connections.connection import Connection
 from postern.connections.mcp import tools

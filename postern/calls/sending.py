@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 from zlib import crc32
 
-from postern.calls.record import Record
+from postern.calls.recording.record import Record
 from postern.connections.auth import Authorization
 from postern.connections.connection import Connection
 from postern.connections.network import http

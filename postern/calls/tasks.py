@@ -1,15 +1,12 @@
+# ruff: noqa: F401 (these modules register jobs, sweeps and services)
 from celery import shared_task
 
-from postern.calls import (  # noqa: F401 (they register jobs and sweeps)
-    approved,
-    mcp_jobs,
-    pruning,
-    recovery,
-    statistics,
-    trying,
-)
-from postern.calls.mentions import listening  # noqa: F401
-from postern.calls.notices import delivery  # noqa: F401
+from postern.calls import mcp_jobs, trying
+from postern.calls.held import approved
+from postern.calls.mentions import listening
+from postern.calls.notices import delivery
+from postern.calls.past import statistics
+from postern.calls.recording import pruning, recovery
 from postern.runtime import loop
 
 

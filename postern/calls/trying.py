@@ -5,8 +5,9 @@ from typing import Any
 
 from postern.agents import live
 from postern.agents.models import Agent
-from postern.calls import operations, waiting
+from postern.calls import operations
 from postern.calls.call import Caller
+from postern.calls.held import waiting
 from postern.calls.models import Call
 from postern.errors import NotFound, PosternError
 from postern.runtime import jobs

@@ -7,7 +7,8 @@ from typing import Literal
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
-from postern.calls import approvals, history
+from postern.calls.held import approvals
+from postern.calls.past import history
 from postern.connections.models import Credential, Health
 from postern.console import mcp_servers
 from postern.runtime import lease

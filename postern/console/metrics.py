@@ -12,8 +12,8 @@ from prometheus_client import Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from postern.calls.counting import BOUNDS
 from postern.calls.models import Call, State, Total
+from postern.calls.recording.counting import BOUNDS
 from postern.console import failures
 from postern.errors import NotFound, Unauthorized
 from postern.runtime import lease

@@ -6,7 +6,7 @@ from typing import Any
 from django.http import HttpRequest
 from django.urls import reverse
 
-from postern.calls import approvals
+from postern.calls.held import approvals
 from postern.workspaces.models import Membership, Role
 
 

@@ -6,8 +6,9 @@ from urllib.parse import parse_qs, parse_qsl, unquote
 from django.conf import settings
 
 from postern import jsontext
-from postern.calls import listing, operations, path, waiting
+from postern.calls import listing, operations, path
 from postern.calls.call import Ask, Caller, RawAsk
+from postern.calls.held import waiting
 from postern.calls.web import following
 from postern.errors import Denied, Invalid, MethodNotAllowed, NotFound, PosternError, nearest
 from postern.gateway import links

@@ -5,7 +5,7 @@ import socket
 
 import uvicorn
 
-from postern.calls import waiting
+from postern.calls.held import waiting
 from postern.connections.network import addresses
 from postern.gateway.routing import application
 from postern.runtime import loop

@@ -2,9 +2,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from postern.calls import pruning
 from postern.calls.models import Call, State
-from postern.calls.record import first_id_at
+from postern.calls.recording import pruning
+from postern.calls.recording.record import first_id_at
 from tests.rig import Installation, eventually
 from tests.rig.agents import outcome, post, refusal, slack_agent
 from tests.rig.people import member

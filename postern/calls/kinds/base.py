@@ -7,7 +7,7 @@ from postern.agents import keys
 from postern.agents.policy import Decision, Policy
 from postern.calls.bodies import request_json
 from postern.calls.call import Ask, Progress
-from postern.calls.record import Record
+from postern.calls.recording.record import Record
 from postern.calls.tracing import Trace
 from postern.connections.connection import Connection
 from postern.connections.request import Access, Request

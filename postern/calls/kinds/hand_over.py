@@ -6,7 +6,7 @@ from postern.agents.live import LiveAgent
 from postern.agents.policy import Decision, Policy
 from postern.calls.call import Ask, Progress
 from postern.calls.kinds.base import Prepared
-from postern.calls.record import Record
+from postern.calls.recording.record import Record
 from postern.connections.credentials import opened
 from postern.errors import Denied
 

@@ -8,7 +8,7 @@ from postern.agents.policy import Decision, Policy
 from postern.calls import sending
 from postern.calls.call import Ask, Progress
 from postern.calls.kinds.base import Prepared
-from postern.calls.record import Record
+from postern.calls.recording.record import Record
 from postern.connections.catalog import Paged
 from postern.connections.connection import Connection, Plan
 

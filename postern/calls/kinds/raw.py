@@ -5,11 +5,12 @@ from typing import Any
 
 from postern.agents import keys
 from postern.agents.policy import Decision, Policy
-from postern.calls import recorder, sending
+from postern.calls import sending
 from postern.calls.bodies import reply_json
 from postern.calls.call import Ask, Progress, RawAsk
 from postern.calls.kinds.base import Prepared, refuse_agent_keys
-from postern.calls.record import Record
+from postern.calls.recording import recorder
+from postern.calls.recording.record import Record
 from postern.calls.web.kinds import request_for
 from postern.connections.connection import Connection
 from postern.connections.request import Reply, StreamedReply

@@ -7,7 +7,7 @@ from postern.agents.policy import Decision, Policy
 from postern.calls import sending
 from postern.calls.call import Ask, Progress
 from postern.calls.kinds.base import Prepared
-from postern.calls.record import Record
+from postern.calls.recording.record import Record
 from postern.connections.connection import Connection
 from postern.connections.mcp import client
 from postern.connections.mcp.tools import ServerTool

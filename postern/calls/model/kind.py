@@ -12,13 +12,14 @@ import orjson
 from postern import jsontext
 from postern.agents.live import LiveAgent
 from postern.agents.policy import Decision, Policy
-from postern.calls import recorder, sending
+from postern.calls import sending
 from postern.calls.call import Ask, Progress, RawAsk
 from postern.calls.kinds.base import Prepared
 from postern.calls.model import anthropic, openai
 from postern.calls.model.sieve import Json, Sieve
 from postern.calls.model.usage import Usage
-from postern.calls.record import Record
+from postern.calls.recording import recorder
+from postern.calls.recording.record import Record
 from postern.connections.network import bodies
 from postern.connections.request import Reply, StreamedReply
 from postern.errors import Denied, Invalid, PosternError, ServiceFailed, Unavailable

@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 from postern.calls import sending
 from postern.calls.call import Progress, RawAsk
 from postern.calls.kinds.operation import OperationCall
-from postern.calls.record import Record
+from postern.calls.recording.record import Record
 from postern.calls.web import extracting
 from postern.connections.catalog import screening
 from postern.connections.network import urls

@@ -5,7 +5,7 @@ from ninja import Field, Router, Schema
 from postern.agents import abilities, actions, allowing, builder, diff, drafts
 from postern.agents.choices import Choice
 from postern.agents.spec import AgentSpec
-from postern.calls import history
+from postern.calls.past import history
 from postern.console.api.agents import AbilityOut, DiffOut, Draft, DraftOut
 from postern.console.api.base import ApiRequest, Needs, Page
 from postern.workspaces.models import Role

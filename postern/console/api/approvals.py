@@ -3,8 +3,9 @@ from typing import Any, Literal
 
 from ninja import Field, Query, Router, Schema
 
-from postern.calls import approvals, history, several
+from postern.calls.held import approvals, several
 from postern.calls.models import Grant
+from postern.calls.past import history
 from postern.console.api.base import ApiRequest, Input, Needs, Page, Paging
 from postern.console.api.calls import CallOut, Filters, WholeCall, summary, whole
 from postern.console.paging import Rows

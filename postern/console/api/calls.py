@@ -5,8 +5,9 @@ from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from ninja import Field, Query, Router, Schema
 
-from postern.calls import approvals, history
+from postern.calls.held import approvals
 from postern.calls.models import Call, State
+from postern.calls.past import history
 from postern.console import exporting
 from postern.console.api.base import ApiRequest, Input, Needs, Page, Paging
 from postern.workspaces.models import Role

@@ -3,7 +3,7 @@ from typing import Any
 
 from ninja import Field, Router, Schema
 
-from postern.calls import statistics
+from postern.calls.past import statistics
 from postern.console import attention
 from postern.console.api.base import ApiRequest, Needs
 from postern.workspaces.models import Role

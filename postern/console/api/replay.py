@@ -1,6 +1,6 @@
 from ninja import Field, Router, Schema
 
-from postern.calls import replay
+from postern.calls.past import replay
 from postern.console.api.agents import Draft, named
 from postern.console.api.base import ApiRequest, Needs, Page
 from postern.workspaces.models import Role

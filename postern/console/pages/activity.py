@@ -6,8 +6,8 @@ from django.shortcuts import render
 from django.urls import path
 
 from postern.agents import finding
-from postern.calls import history
 from postern.calls.models import State
+from postern.calls.past import history
 from postern.console.access import page
 from postern.console.api.calls import exported
 from postern.console.pages import polling

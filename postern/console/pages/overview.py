@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.urls import path
 
 from postern.agents import finding
-from postern.calls import history, statistics
+from postern.calls.past import history, statistics
 from postern.console import attention
 from postern.console.access import page
 from postern.console.preview import account

@@ -6,8 +6,8 @@ from typing import Any
 
 from postern.agents.cedar import rules, source
 from postern.agents.models import AgentVersion
-from postern.calls import history
 from postern.calls.models import OPEN_STATES, Call
+from postern.calls.past import history
 from postern.connections import catalog
 from postern.connections.catalog import Connector
 from postern.console.preview import request

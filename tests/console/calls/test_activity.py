@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from postern.calls.history import PAGE
+from postern.calls.past.history import PAGE
 from tests.rig import secret
 from tests.rig.browser import check_accessibility
 from tests.rig.people import member

@@ -9,9 +9,9 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from postern.agents.models import Agent, AgentVersion
-from postern.calls import statistics
 from postern.calls.models import Call, Tally
-from postern.calls.record import first_id_at
+from postern.calls.past import statistics
+from postern.calls.recording.record import first_id_at
 from postern.console import paging
 from postern.workspaces import setup
 from postern.workspaces.models import User

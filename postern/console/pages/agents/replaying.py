@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from postern.agents.abilities import OUTCOMES
-from postern.calls import replay
+from postern.calls.past import replay
 from postern.console.access import page
 from postern.console.pages.agents.bench import Bench, on_the_draft
 from postern.errors import Invalid

@@ -3,8 +3,9 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from postern.calls import approvals, history, several
+from postern.calls.held import approvals, several
 from postern.calls.models import Call, State
+from postern.calls.past import history
 from postern.console.access import page
 from postern.console.forms import Form
 from postern.console.pages.approvals import inbox

@@ -2,7 +2,8 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from postern.calls import approvals, history
+from postern.calls.held import approvals
+from postern.calls.past import history
 from postern.console.access import go, page
 from postern.console.paging import paginate
 from postern.workspaces.models import Membership, Role

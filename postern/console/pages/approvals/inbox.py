@@ -8,8 +8,8 @@ from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import replace_url, reswap, retarget, trigger_client_event
 
-from postern.calls import history
 from postern.calls.models import Call, State
+from postern.calls.past import history
 from postern.console.access import go, page
 from postern.console.pages import polling
 from postern.console.paging import paginate

@@ -9,9 +9,9 @@ from django.db import connection
 from django.utils import timezone
 
 from postern.agents.models import Agent
-from postern.calls import limits
 from postern.calls.models import OPEN_STATES, Call, Grant, State
-from postern.calls.record import Record
+from postern.calls.recording import limits
+from postern.calls.recording.record import Record
 from postern.errors import Conflict, PosternError
 from postern.runtime import lease
 from postern.runtime.models import Worker

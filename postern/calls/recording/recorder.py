@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from typing import Any
 
-from postern.calls import counting, ledger
-from postern.calls.admission import Admission, is_counted
-from postern.calls.record import Record
+from postern.calls.recording import counting, ledger
+from postern.calls.recording.admission import Admission, is_counted
+from postern.calls.recording.record import Record
 from postern.errors import Unavailable
 from postern.runtime import logs, loop, shares
 

@@ -8,9 +8,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from postern.calls import counting
 from postern.calls.models import Call, Grant, State
-from postern.calls.record import dump_error
+from postern.calls.recording import counting
+from postern.calls.recording.record import dump_error
 from postern.errors import Conflict, Forbidden, Invalid, ServiceFailed
 from postern.runtime import doorbell, events, jobs
 from postern.workspaces import changes

@@ -9,12 +9,14 @@ from django.utils import timezone
 from postern.agents import live
 from postern.agents.live import LiveAgent
 from postern.agents.models import AgentKey
-from postern.calls import path, recorder, waiting
+from postern.calls import path
 from postern.calls.call import Ask
+from postern.calls.held import waiting
 from postern.calls.kinds.base import Prepared
 from postern.calls.models import Call, State
 from postern.calls.preparing import prepare
-from postern.calls.record import Record, dump, dump_arguments
+from postern.calls.recording import recorder
+from postern.calls.recording.record import Record, dump, dump_arguments
 from postern.errors import Denied, PosternError, Unavailable
 from postern.oauth import tokens
 from postern.runtime import jobs, lease, logs, loop

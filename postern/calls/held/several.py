@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from postern.calls import approvals, history
+from postern.calls.held import approvals
+from postern.calls.past import history
 from postern.errors import Conflict, Invalid, NotFound, PosternError
 from postern.workspaces.models import Membership
 

@@ -7,9 +7,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from postern.calls import counting, recorder
 from postern.calls.models import OPEN_STATES, Call, Grant, State
-from postern.calls.record import dump_error
+from postern.calls.recording import counting, recorder
+from postern.calls.recording.record import dump_error
 from postern.errors import Forbidden, OutcomeUnknown, PosternError, ServiceFailed
 from postern.runtime import doorbell, events, lease, sweeps
 from postern.runtime.models import Job, Worker

@@ -13,9 +13,9 @@ from typing import Any
 import orjson
 from django.db import Error, IntegrityError, connection, transaction
 
-from postern.calls.admission import Admission, admit
 from postern.calls.models import Call
-from postern.calls.record import COLUMNS, OUTCOME_COLUMNS, Record
+from postern.calls.recording.admission import Admission, admit
+from postern.calls.recording.record import COLUMNS, OUTCOME_COLUMNS, Record
 from postern.runtime import events
 
 MAX_BATCH = 256

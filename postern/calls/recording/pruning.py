@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from postern.calls.models import HAS_PAYLOAD, OPEN_STATES, Call, Grant, State
-from postern.calls.record import first_id_at
+from postern.calls.recording.record import first_id_at
 from postern.runtime import sweeps
 from postern.workspaces import passwords
 from postern.workspaces.models import Link, PasswordAttempts

@@ -10,7 +10,7 @@ from typing import Any
 from django.db.models import Case, Count, IntegerField, Q, QuerySet, When
 
 from postern.calls.models import Call, State, Tally, TallyPass
-from postern.calls.record import first_id_at
+from postern.calls.recording.record import first_id_at
 from postern.runtime import sweeps
 
 HOURS = 24

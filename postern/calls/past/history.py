@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from postern.agents.models import Agent
 from postern.calls.models import Call, Grant, State
-from postern.calls.record import first_id_at
+from postern.calls.recording.record import first_id_at
 from postern.errors import NotFound
 
 PAGE = 500

@@ -9,7 +9,7 @@ from django.db import Error, transaction
 from django.db.models import F
 
 from postern.calls.models import Total
-from postern.calls.record import Record
+from postern.calls.recording.record import Record
 from postern.runtime import loop
 
 BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)  # Seconds.

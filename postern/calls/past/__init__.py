@@ -1,0 +1,1 @@
+"""Reads the record: lists, figures and replay."""

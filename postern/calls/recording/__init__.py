@@ -1,0 +1,1 @@
+"""Writes the record, and keeps it true and within its age."""
