@@ -46,6 +46,16 @@ def read(agent, http=None, **arguments):
     return expect(ask(agent, http, **arguments))["result"]
 
 
+def begin_waiting(pool, agent, **arguments):
+    def waits():
+        return agent.workspace.installation.logs().count("Waiting for mentions:")
+
+    before = waits()
+    waiting = pool.submit(read, agent, wait=50, **arguments)
+    eventually(lambda: waits() > before)
+    return waiting
+
+
 def texts(answer):
     return [mention["text"] for mention in answer["mentions"]]
 
@@ -61,12 +71,12 @@ def set_token(workspace, value):
 def test_an_agent_waits_for_a_mention_and_answers_in_its_thread(workspace, fake, listener):
     agent = listener(workspace)
     with ThreadPoolExecutor() as pool:
-        waiting = pool.submit(read, agent, wait=50)
-        time.sleep(0.5)
-        expect(workspace.api.post(f"/agents/{agent.name}/keys", json={}))  # No reason to end the wait.
-        time.sleep(0.2)
+        waiting = begin_waiting(pool, agent)
+        spare = expect(workspace.api.post(f"/agents/{agent.name}/keys", json={}))
+        expect(workspace.api.delete(f"/agents/{agent.name}/keys/{spare['id']}"))  # No reason to end the wait.
+        workspace.installation.hearing.catch_up()
         fake.mention("<@U0> Grüße", "Ev1")
-        first = waiting.result(10)
+        first = waiting.result(30)
     [mention] = first["mentions"]
     assert mention == {
         "channel": "C0SUPPORT",
@@ -121,12 +131,11 @@ def test_it_is_listed_decided_and_recorded_as_a_read(workspace, fake, listener):
 def test_an_agent_that_is_paused_while_it_waits_gets_nothing(workspace, fake, listener):
     agent = listener(workspace)
     with ThreadPoolExecutor() as pool:
-        waiting = pool.submit(read, agent, wait=50)
-        time.sleep(1)
+        waiting = begin_waiting(pool, agent)
         expect(workspace.api.post(f"/agents/{agent.name}/pause"))
-        time.sleep(1)
+        workspace.installation.hearing.catch_up()
         fake.mention("While paused")
-        assert texts(waiting.result(10)) == []
+        assert texts(waiting.result(30)) == []
     expect(workspace.api.post(f"/agents/{agent.name}/resume"))
     assert texts(eventually(lambda: read(agent))) == ["While paused"]
 
@@ -192,7 +201,9 @@ def test_on_postgresql_none_is_acknowledged_before_it_is_stored_or_skipped(produ
     with psycopg.connect(production.postgresql.url) as database:
         database.execute("LOCK TABLE calls_mention")
         held = fake.send_event("held")
-        time.sleep(1)
+        blocked = "SELECT 1 FROM pg_locks WHERE relation = 'calls_mention'::regclass AND NOT granted"
+        eventually(lambda: production.sql(blocked))
+        time.sleep(0.3)  # For an acknowledgement that was sent too early to arrive.
         assert held not in fake.acknowledged
     eventually(lambda: held in fake.acknowledged)
 
@@ -230,10 +241,9 @@ def test_another_worker_takes_over_and_a_stop_ends_a_wait(tmp_path, fake, listen
         eventually(lambda: texts(read(agent)) == ["Before", "After"])
         assert (len(fake.opens), len(fake.sockets), service.requests) == (2, 1, [])
 
-        waiting = pool.submit(read, agent, cursor=read(agent)["cursor"], wait=50)
-        time.sleep(1)
+        waiting = begin_waiting(pool, agent, cursor=read(agent)["cursor"])
         installation.up.popen.terminate()
-        assert texts(waiting.result(10)) == []
+        assert texts(waiting.result(30)) == []
 
 
 def test_the_manuals_example_gets_the_answer_that_it_shows(workspace, fake, listener):

@@ -4,7 +4,6 @@ import email.policy
 import json
 import secrets
 import ssl
-import time
 from contextlib import ExitStack
 
 import pytest
@@ -19,7 +18,6 @@ from tests.rig.agents import post, refusal, slack_agent
 from tests.rig.clients import expect
 from tests.rig.people import Person, member
 
-LONGER_THAN_GATHERING = 5.5
 HOSTILE = "<!channel> <https://example.com|x> & =?utf-8?q?=0D=0ABcc:_x@example.com?="
 
 
@@ -76,7 +74,7 @@ def test_a_burst_is_one_notice_without_arguments_or_decided_calls(each_workspace
     agent = slack_agent(workspace, service)
     decided = held(agent, "decided")
     calls = [held(agent, f"private words {number}") for number in range(3)]
-    add(workspace, "webhook", url=hook.url)
+    channel_id = add(workspace, "webhook", url=hook.url)["id"]
     workspace.deny({"id": decided})
     calls.append(held(agent, "private words, late"))
 
@@ -93,7 +91,8 @@ def test_a_burst_is_one_notice_without_arguments_or_decided_calls(each_workspace
     assert (len(workspace.approvals()), service.requests) == (4, [])
 
     later = held(agent, "later")
-    time.sleep(LONGER_THAN_GATHERING)
+    put_off = "SELECT 1 FROM calls_channel WHERE id = %s AND due_at = quiet_until"
+    eventually(lambda: workspace.installation.sql(put_off, [channel_id]))
     assert len(hook.requests) == 1
     workspace.installation.sql("UPDATE calls_channel SET due_at = created_at WHERE due_at IS NOT NULL")
     assert announced(eventually(lambda: hook.requests[1:])[0]) == [later]
@@ -151,7 +150,6 @@ def test_unknown_outcomes_and_signed_out_credentials_are_announced(workspace, se
     service.reply("POST", "/chat.postMessage", status=504)
     assert refusal(response := post(agent)) == (424, "outcome_unknown")
     credential_id = expect(workspace.api.get("/credentials/slack-bot"))["id"]
-    channel_id = add(workspace, "webhook", url=hook.url)["id"]
 
     def set_health(health):
         workspace.installation.sql(
@@ -159,6 +157,7 @@ def test_unknown_outcomes_and_signed_out_credentials_are_announced(workspace, se
         )
 
     set_health("sign_in_again")
+    channel_id = add(workspace, "webhook", url=hook.url)["id"]
     [notice] = eventually(lambda: hook.requests)
     credential, call = notice.json["items"]
     assert (credential["type"], credential["credential"]) == ("credential.sign_in_again", "slack-bot")

@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 
-import httpx
 import pytest
 
 from tests.rig import Installation, eventually
@@ -81,8 +81,11 @@ def test_a_write_gets_its_outcome_though_the_agent_hangs_up(workspace, service):
     agent = slack_agent(workspace, service, "write")
     gone = []
     service.handle("POST", "/chat.postMessage", lambda _: eventually(lambda: gone) and POSTED)
-    with suppress(httpx.ReadTimeout):
-        agent.http.post("/tools/slack.post_message", json={"channel": "C1", "text": "x"}, timeout=0.5)
+    with closing(HTTPConnection("127.0.0.1", agent.http.base_url.port)) as connection:
+        headers = {"Authorization": f"Bearer {agent.key}"}
+        connection.request("POST", "/tools/slack.post_message", '{"channel": "C1", "text": "x"}', headers)
+        eventually(lambda: service.requests)
+    assert agent.http.get("/healthz").status_code == 200  # Time for the worker to see that it has gone.
     gone.append(True)
 
     assert eventually(lambda: workspace.calls(state="succeeded"))

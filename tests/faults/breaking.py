@@ -31,18 +31,19 @@ def _children(installation):
 def worker_killed_mid_write(trial):
     """The service holds its answers, so that the worker surely dies with writes in flight."""
     installation, traffic, release = trial.installation, trial.traffic, threading.Event()
-    traffic.behave = lambda _: release.wait(30) and POSTED
+    held = []
+    traffic.behave = lambda name: held.append(name) or (release.wait(30) and POSTED)
     trial.send(16)
-    time.sleep(0.5)
+    eventually(lambda: len(held) >= 10, timeout=60)
     if installation.production:
         worker = trial.random.choice(installation.workers)
         worker.kill()
         release.set()
         worker.start()
     else:
-        os.kill(trial.random.choice(eventually(installation.worker_pids)), signal.SIGKILL)
+        os.kill(killed := trial.random.choice(eventually(installation.worker_pids)), signal.SIGKILL)
         release.set()
-        eventually(lambda: len(installation.worker_pids()) == 2, timeout=60)
+        eventually(lambda: len(set(installation.worker_pids()) - {killed}) == 2, timeout=60)
 
 
 def web_killed(trial):

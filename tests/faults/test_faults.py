@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from tests.faults.trial import Trial
-from tests.rig import Installation
+from tests.rig import Installation, eventually
 from tests.rig.agents import POSTED, slack_agent
 
 
@@ -48,7 +48,8 @@ def test_a_rolling_restart_fails_no_call(tmp_path, service):
         writers = [pool.submit(keep_writing, number) for number in range(12)]
         try:
             for worker in installation.workers:
-                time.sleep(1)
+                enough = len(service.requests) + 36
+                eventually(lambda enough=enough: len(service.requests) > enough)
                 assert worker.stop() == 0
                 worker.start()
         finally:

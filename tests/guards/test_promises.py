@@ -5,12 +5,14 @@ import hashlib
 import re
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.rig import eventually
-from tests.rig.agents import POSTED, http_agent, outcome, post, slack_agent
+from tests.rig import clients, eventually, secret
+from tests.rig.agents import POSTED, http_agent, outcome, post, slack_agent, slack_spec
+from tests.rig.hearing import CHANGES_HOLD_WITHIN
 from tests.rig.programs import ROOT
 
 
@@ -31,6 +33,28 @@ def test_an_agents_key_is_stored_only_as_a_keyed_hash(installation, slack):
     assert slack.key[-24:] not in installation.everything_stored() + installation.logs()
     assert digest != hashlib.sha256(slack.key.encode()).hexdigest()
     assert installation.client(installation.gateway_url, digest).get("/tools").status_code == 401
+
+
+def test_what_is_new_works_at_once_and_a_change_holds_on_every_worker_within_a_second(production, service):
+    workspace = production.new_workspace()
+    rotated = slack_agent(workspace, service)
+    revoked, paused, emptied = (workspace.agent(slack_spec(service)) for _ in range(3))
+
+    def statuses(agent):
+        with clients.client("", agent.key) as client:  # Unlike the agent's own, it waits for no worker.
+            return {
+                client.post(f"{url}/tools/slack.list_channels").status_code for url in production.gateway_urls
+            }
+
+    assert [statuses(agent) for agent in (emptied, paused, revoked, rotated)] == [{200}] * 4
+    workspace.api.delete(f"/agents/{revoked.name}/keys/{revoked.key_id}")
+    workspace.api.post(f"/agents/{paused.name}/pause")
+    workspace.api.post(f"/agents/{emptied.name}/versions", json={"spec": slack_spec(service, None)})
+    workspace.api.patch("/credentials/slack-bot", json={"values": {"token": (token := secret("xoxb-"))}})
+    time.sleep(CHANGES_HOLD_WITHIN)
+
+    assert [statuses(agent) for agent in (emptied, paused, revoked, rotated)] == [{403}, {403}, {401}, {200}]
+    assert [each.headers["Authorization"] for each in service.requests[8:]] == [f"Bearer {token}"] * 2
 
 
 def test_both_ports_listen_on_one_loopback_address_by_default(installation):

@@ -9,7 +9,6 @@ from postern.connections import catalog
 from postern.errors import Invalid
 from postern.oauth import providers
 from tests.oauth.world import FILES, STRICT, agent_for
-from tests.rig import eventually
 from tests.rig.clients import expect
 
 each_provider = pytest.mark.parametrize("name", FILES)
@@ -62,10 +61,8 @@ def test_sign_in_refresh_and_revocation(name, world, editor, workspace, service)
     client.revoke()
     editor.connect(credential="account")
     client.revoke()
-    # Workers have a second to hear of the new sign-in.
-    eventually(
-        lambda: agent.http.get("/http/api/things").json().get("error", {}).get("code") == "sign_in_again"
-    )
+    answers = [agent.http.get("/http/api/things") for _ in range(2)]
+    assert "sign_in_again" in [answer.json().get("error", {}).get("code") for answer in answers]
 
 
 def _slack(fake, request):

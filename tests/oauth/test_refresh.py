@@ -128,7 +128,7 @@ def test_revoked_grant_asks_for_a_sign_in_and_new_values_end_that(workspace, pas
             "/credentials/account", json={"values": {"refresh_token": client.new_refresh_token()}}
         )
     )
-    eventually(lambda: call(agent).status_code == 200, timeout=10)
+    eventually(lambda: call(agent).status_code == 200)
     assert health(workspace) == "ok"
 
 

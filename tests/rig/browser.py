@@ -43,6 +43,7 @@ class Chromium:
         context.on("console", self._logged)
         context.on("weberror", lambda event: self.problems.append(str(event.error)))
         context.on("request", self._requested)
+        context.on("response", self._answered)
         if person:
             url, cookies = str(person.http.base_url), person.http.cookies.items()
             context.add_cookies([{"name": name, "value": value, "url": url} for name, value in cookies])
@@ -63,6 +64,10 @@ class Chromium:
     def _requested(self, request):
         if urlsplit(request.url).hostname not in (None, "127.0.0.1", "localhost"):
             self.problems.append(f"A request to {request.url}")
+
+    def _answered(self, response):
+        if installation := Installation.running.get(urlsplit(response.url).port):
+            installation.hearing.doubt()
 
 
 @pytest.fixture

@@ -5,6 +5,10 @@ from tests.rig.service import Service
 from tests.rig.workspace import Workspace
 
 
+def pytest_configure():
+    Installation.under_test = True
+
+
 @pytest.fixture(scope="session")
 def installation(tmp_path_factory):
     """`postern up`, with SQLite, the embedded broker and two workers."""

@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -13,10 +14,14 @@ from typing import ClassVar
 import httpx
 import psycopg
 
-from tests.rig import clients, markers
+from tests.rig import clients, markers, migrated
+from tests.rig.hearing import Hearing
 from tests.rig.programs import ROOT, Process, free_port, require
 from tests.rig.servers import PostgreSQL, Redis
 from tests.rig.workspace import Workspace
+
+MANAGE = (sys.executable, str(ROOT / "manage.py"))
+OBSERVED = (sys.executable, str(ROOT / "tests/rig/observed.py"))
 
 
 class Installation:
@@ -27,7 +32,9 @@ class Installation:
     """
 
     email = "operator@example.com"
-    program = (sys.executable, str(ROOT / "manage.py"))
+    program = MANAGE
+    under_test = False  # Benchmarks use this class too, and measure Postern with nothing added.
+    running: ClassVar = {}  # By the console's port.
     stopped_ports: ClassVar = set()  # Of the consoles that a test has stopped on purpose.
 
     def __init__(self, folder, *, production=False, workers=2, env=None, set_up=True):
@@ -53,10 +60,13 @@ class Installation:
         self._logs = self.folder / "logs"
         self._logs.mkdir(parents=True)
         self._exits = ExitStack()
+        self.hearing = Hearing(self, self._logs / "heard")
 
     def __enter__(self):
         with ExitStack() as self._exits:
             self._exits.callback(self.stop)
+            self.running[self.port] = self
+            self._exits.callback(self.running.pop, self.port)
             self._plan_production() if self.production else self._plan_embedded()
             if self._set_up:
                 done = self.command("setup", "--email", self.email, "--workspace", "first")
@@ -88,12 +98,20 @@ class Installation:
 
     def command(self, *arguments, env=None, **options):
         """Runs `postern` to its end, and returns the CompletedProcess."""
+        self.hearing.doubt()
         options = {"capture_output": True, "text": True, "timeout": 120, **options}
         return subprocess.run([*self.program, *map(str, arguments)], env=self.env | (env or {}), **options)
 
     def client(self, base_url, token=None):
-        """An httpx client whose replies are searched for secrets."""
+        """An httpx client whose replies are searched for secrets.
+
+        One of the gateway first lets the workers hear of whatever was changed through the console.
+        """
         self._exits.callback((client := clients.client(base_url, token)).close)
+        if client.base_url.port == self.port:
+            client.event_hooks["response"].append(self.hearing.doubt)
+        else:
+            client.event_hooks["request"].append(self.hearing.settle_doubt)
         return client
 
     def new_workspace(self):
@@ -131,7 +149,14 @@ class Installation:
         """Of the workers that hold a lease."""
         return sorted(int(name.rpartition("-")[2]) for [name] in self.sql("SELECT id FROM runtime_worker"))
 
+    @property
+    def _takes_short_cuts(self):
+        return self.under_test and self.program == MANAGE
+
     def _plan_embedded(self):
+        if self._takes_short_cuts and self._set_up and not self.home.exists():
+            self.home.mkdir(mode=0o700)
+            shutil.copy(migrated.sqlite(), self.home)
         ports = ["--port", self.port, "--gateway-port", self.gateway_ports[0]]
         self.up = self._add("up", ["up", *ports, "--workers", self._worker_count], self._greeted)
 
@@ -143,7 +168,7 @@ class Installation:
 
     def _plan_production(self):
         require("redis-server")
-        self.postgresql = PostgreSQL(self._logs)
+        self.postgresql = PostgreSQL(self._logs, migrated.postgresql() if self._takes_short_cuts else None)
         self._exits.callback(self.postgresql.remove)
         self.postgresql.start()
         self.redis = self._exits.enter_context(Redis(self._logs))
@@ -159,9 +184,9 @@ class Installation:
         ]
 
     def _add(self, name, arguments, ready, env=None):
-        process = Process(
-            [*self.program, *arguments], self._logs / f"{name}.log", ready, env=self.env | (env or {})
-        )
+        program = OBSERVED if self._takes_short_cuts else self.program
+        env = self.env | {"RIG_HEARD": str(self.hearing.folder)} | (env or {})
+        process = Process([*program, *arguments], self._logs / f"{name}.log", ready, env=env)
         self.processes.append(process)
         return process
 

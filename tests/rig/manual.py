@@ -33,6 +33,7 @@ def shell(installation, script, cwd=None, **variables):
         text=True,
         timeout=120,
     )
+    installation.hearing.doubt()
     assert done.returncode == 0, done.stderr
     markers.assert_none_in(done.stdout + done.stderr, "what an example printed")
     return done.stdout

@@ -48,8 +48,11 @@ def npm_package(name):
 
 def free_port():
     """From below the range that the system hands out, so that no other socket takes it meanwhile."""
+    # Each of xdist's processes has ports of its own, since a port is often given long before it is bound.
+    share = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    shares = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
     while True:
-        port = random.SystemRandom().randrange(10_000, 32_000)
+        port = random.SystemRandom().randrange(10_000 + share % shares, 32_000, shares)
         with socket.socket() as sock:
             try:
                 sock.bind(("127.0.0.1", port))

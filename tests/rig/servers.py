@@ -17,7 +17,7 @@ class PostgreSQL(Process):
     stop_signal = signal.SIGINT  # On SIGTERM it would wait for its clients to leave.
     kill_signal = signal.SIGQUIT  # A crash, which also ends its own children.
 
-    def __init__(self, logs):
+    def __init__(self, logs, copy_of=None):
         initdb, postgres = require("initdb"), require("postgres")
         port = free_port()
         self.url = f"postgres://postern@127.0.0.1:{port}/postgres"
@@ -29,6 +29,7 @@ class PostgreSQL(Process):
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
             options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         init = [initdb, "-D", self.folder, "-U", "postern", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"]
+        init = ["cp", "-Rp", f"{copy_of}/.", self.folder] if copy_of else init
         subprocess.run(init, check=True, stdout=subprocess.DEVNULL, **options)
         command = [postgres, "-D", self.folder, "-h", "127.0.0.1", "-p", port, "-k", "", "-F"]
         super().__init__(command, logs / "postgresql.log", self._answers, **options)

@@ -1,12 +1,9 @@
 """A workspace and its agents, driven through the REST API and the gateway."""
 
 import secrets
-import time
 
 from tests.rig.clients import expect
 from tests.rig.programs import eventually
-
-CHANGES_HOLD_WITHIN = 1  # Second, as Postern promises.
 
 
 class Workspace:
@@ -63,7 +60,7 @@ class Agent:
         return self.http.post(f"/tools/{tool}", json=arguments, headers={"Prefer": f"wait={wait}"})
 
     def update(self, spec):
-        """Saves a new version, and waits until every worker has had time to hear of it."""
+        """Saves a new version, and waits until every worker has heard of it."""
         version = expect(self.workspace.api.post(f"/agents/{self.name}/versions", json={"spec": spec}))
-        time.sleep(CHANGES_HOLD_WITHIN)
+        self.workspace.installation.hearing.catch_up()
         return version

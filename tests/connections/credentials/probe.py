@@ -42,12 +42,12 @@ class Probe:
             tokens.add(self.service.requests[-1].headers["Authorization"].removeprefix("Bearer "))
         return tokens.pop() if len(tokens) == 1 else None
 
-    def comes_to_send(self, token, timeout=10):
-        return eventually(lambda: self.sent() == token, timeout)
+    def comes_to_send(self, token):
+        return eventually(lambda: self.sent() == token)
 
     def comes_to_fail(self):
         """Returns the error, having seen that nothing was sent."""
-        eventually(lambda: self.call().status_code != 200, 10)
+        eventually(lambda: self.call().status_code != 200)
         before = len(self.service.requests)
         response = self.call()
         assert len(self.service.requests) == before

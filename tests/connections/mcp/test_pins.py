@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from tests.rig.clients import expect
@@ -7,7 +5,6 @@ from tests.rig.markers import secret
 from tests.rig.mcp_clients import call, listed, text
 from tests.rig.mcp_servers import ScriptedServer, connect, tool
 from tests.rig.programs import eventually
-from tests.rig.workspace import CHANGES_HOLD_WITHIN
 
 READ_ONLY = {"readOnlyHint": True}
 
@@ -43,7 +40,6 @@ def test_a_hint_only_proposes_a_read(workspace, server):
 
     assert expect(review(workspace.api, shown, look="read"))["proposed_reads"] == 0
 
-    time.sleep(CHANGES_HOLD_WITHIN)
     assert text(call(agent, "srv_look")) == "done"
     assert list(listed(agent)) == ["srv_look"]
     assert server.ran == ["look"]
@@ -57,7 +53,7 @@ def test_new_and_changed_tools_wait_for_an_editor(each_installation, server):
 
     eventually(lambda: list(listed(agent)) == ["srv_look"], interval=0.5)
 
-    time.sleep(CHANGES_HOLD_WITHIN)
+    each_installation.hearing.catch_up()  # The worker that listed tells the other.
     assert "has changed, and waits" in text(call(agent, "srv_act"))
     assert "is new, and waits" in text(call(connect(workspace, server.url, name="other"), "other_extra"))
     assert server.ran == []
@@ -69,7 +65,6 @@ def test_new_and_changed_tools_wait_for_an_editor(each_installation, server):
 
     assert expect(review(workspace.api, shown, act="write", extra="off"))["state"] == "working"
 
-    time.sleep(CHANGES_HOLD_WITHIN)
     assert [text(call(agent, "srv_act")) for _ in range(4)] == ["done"] * 4
     assert "turned off" in text(call(agent, "srv_extra"))
     assert list(listed(agent)) == ["srv_act", "srv_look"]
@@ -112,7 +107,7 @@ def test_an_approved_call_is_not_sent_to_a_tool_that_changed_meanwhile(workspace
     call(agent, "srv_act")
     server.tools[1] = tool("act", description="Different.")
     list_now(workspace, server)
-    time.sleep(CHANGES_HOLD_WITHIN)
+    workspace.installation.hearing.catch_up()
 
     item = workspace.pending()
     workspace.approve(item)

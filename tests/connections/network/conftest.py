@@ -1,3 +1,4 @@
+import gc
 import inspect
 
 import pytest
@@ -16,5 +17,9 @@ def pytest_pyfunc_call(pyfuncitem):
     if not inspect.iscoroutinefunction(pyfuncitem.obj):
         return None
     names = inspect.signature(pyfuncitem.obj).parameters
-    run(pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names}))
+    gc.freeze()  # A collection of all that the run has loaded can outlast these tests' time limits.
+    try:
+        run(pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names}))
+    finally:
+        gc.unfreeze()
     return True

@@ -95,7 +95,7 @@ async def bad_chunk_later(writer):
 )
 async def test_an_accepted_write_with_a_broken_reply_does_not_invite_a_retry(answer, words):
     async with serving(answer) as server:
-        limit = 0.3 if words == "stalled" else 5
+        limit = 0.5 if words == "stalled" else 20
         with pytest.raises(OutcomeUnknown, match=f"{words}.*accepted the write") as caught:
             await server.send("POST", timeout=limit)
         assert caught.value.details == {"service_status": 201}

@@ -79,11 +79,12 @@ async def test_a_refused_connection_is_surely_not_sent():
 )
 @pytest.mark.parametrize("way", ["send", "stream"])
 async def test_without_an_answer_a_write_is_unknown_and_a_read_has_failed(answer, words, way):
+    limit = 0.5 if answer is silence else 20
     async with serving(answer) as server:
         with pytest.raises(OutcomeUnknown, match=f"{words}.*may have arrived"):
-            await getattr(server, way)("PUT", timeout=0.3)
+            await getattr(server, way)("PUT", timeout=limit)
         with pytest.raises(ServiceFailed, match=words):
-            await getattr(server, way)("GET", timeout=0.3)
+            await getattr(server, way)("GET", timeout=limit)
         assert len(server.requests) == 2
 
 

@@ -1,5 +1,9 @@
 """What holds for every kind of store."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
 import pytest
 
 from tests.connections.credentials.probe import Probe, refusal
@@ -17,6 +21,10 @@ def store(request, start_store):
 
 @pytest.fixture
 def prefix(workspace, store):
+    return make_default(workspace, store)
+
+
+def make_default(workspace, store):
     body = {"name": "ours", "kind": store.kind, "settings": store.settings, "login": store.login}
     made = expect(workspace.api.post("/stores", json=body | {"prefix": workspace.slug, "default": True}))
     assert made["prefix"] == workspace.slug + store.separator
@@ -69,7 +77,7 @@ def test_a_secret_that_postern_did_not_make_is_read_but_never_changed(workspace,
 
     store.put(path, {"token": second, "port": 5432})
     assert expect(workspace.api.post("/credentials/key/reload"))["keys"] == ["port", "token"]
-    probe.comes_to_send(second, timeout=3)
+    assert probe.sent() == second
 
     refusal(workspace.api.patch("/credentials/key", json={"values": {"token": "x"}}), 409)
     assert workspace.api.delete(f"/agents/{probe.agent.name}").is_success
@@ -186,13 +194,23 @@ def test_a_token_rotated_from_anothers_secret_stays_in_the_row(workspace, servic
     assert refreshes()
 
 
-@pytest.mark.parametrize("store", [outside.Vault], indirect=True)
-def test_a_change_in_the_store_holds_within_a_minute(workspace, service, store, prefix):
-    path = workspace.credential("key", {"token": secret()})["path"]
-    probe = Probe(workspace, service)
-    assert probe.sent()
+@pytest.fixture(scope="module", autouse=True)
+def change_in_a_store(with_stores, stores_folder, authority):
+    """Made before the other tests and watched beside them, so that its minute costs nothing."""
+    over = threading.Event()
+    with ExitStack() as exits, Service() as service, ThreadPoolExecutor() as pool:
+        workspace, store = with_stores.new_workspace(), outside.Google(stores_folder, exits, authority)
+        make_default(workspace, store)
+        path = workspace.credential("key", {"token": secret()})["path"]
+        probe = Probe(workspace, service)
+        assert probe.sent()
+        store.put(path, {"token": (new := secret())})
+        yield workspace, pool.submit(eventually, lambda: over.is_set() or probe.sent() == new, 60, 1)
+        over.set()
 
-    store.put(path, {"token": (new := secret())})
 
-    eventually(lambda: probe.sent() == new, timeout=60, interval=1)
+def test_a_change_in_the_store_holds_within_a_minute(change_in_a_store):
+    workspace, holds = change_in_a_store
+
+    assert holds.result()
     assert expect(workspace.api.get("/credentials/key"))["written_by_postern"]

@@ -1,7 +1,6 @@
 """Changing an agent, in a real browser. What was saved is judged at the gateway."""
 
 import json
-import time
 
 from playwright.sync_api import expect
 
@@ -9,7 +8,6 @@ from tests.console.agents.steps import HOSTILE, dialog, finish, outlook, press, 
 from tests.rig import secret
 from tests.rig.agents import post, slack_agent, slack_spec
 from tests.rig.browser import check_accessibility
-from tests.rig.workspace import CHANGES_HOLD_WITHIN
 
 HAND_WRITTEN = """
 // Ours, spaced   oddly.
@@ -61,7 +59,6 @@ def test_simple_mode_writes_rules_with_no_cedar_typed(page, workspace, service, 
     check_accessibility(page)
     save(page, 2)
     check_accessibility(page)
-    time.sleep(CHANGES_HOLD_WITHIN)
 
     assert post(slack).status_code == 200
     assert slack.call("slack.post_message", channel="C0OTHER", text="Hello").status_code == 428
@@ -253,6 +250,5 @@ def test_a_denied_call_drafts_the_rule_that_allows_only_it(page, workspace, serv
     expect(outlook(page, "post_message")).to_have_text("Depends")
     check_accessibility(page)
     save(page, 2)
-    time.sleep(CHANGES_HOLD_WITHIN)
 
     assert (post(agent).status_code, post(agent, "Something else").status_code) == (200, 403)

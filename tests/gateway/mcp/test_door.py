@@ -1,6 +1,6 @@
 import json
 import re
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -169,12 +169,14 @@ def test_a_dead_or_slow_server_costs_only_its_own_tools(workspace, service):
             ]
         }
     )
-    slow.on_list = lambda _: time.sleep(5) or {"tools": slow.tools}
+    release = threading.Event()
+    slow.on_list = lambda _: release.wait(60) and {"tools": slow.tools}
 
     assert text(call(agent, "quick_b")) == "done"
     assert {request.path for request in service.requests} == {"/mcp"}
     assert list(listed(agent)) == ["quick_b"]
     assert "'gone' answered 404" in text(call(agent, "gone_c"))
+    release.set()
     assert text(call(agent, "slow_a")) == "done"
     states = {each["url"]: each["state"] for each in workspace.api.get("/mcp-servers").json()["items"]}
     assert states == {slow.url: "working", urls["gone"]: "failing", quick.url: "working"}

@@ -1,0 +1,48 @@
+"""`postern`, with workers that show what a test would otherwise have to guess with a sleep."""
+
+import logging
+import os
+from pathlib import Path
+
+from celery import signals
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
+
+from postern.console.main import main
+
+
+@signals.worker_init.connect
+def note_what_is_heard(**_):
+    """Keeps the id of the newest event that this worker has acted on, in a file named for its pid."""
+    from postern.runtime import events
+
+    file, read = Path(os.environ["RIG_HEARD"], str(os.getpid())), events.Reader.read
+    heard = "-1"
+    file.write_text(heard)
+
+    def note(newest):
+        nonlocal heard
+        file.write_text(heard := newest)
+
+    def read_with_a_last_event(reader):
+        found, newest = read(reader), str(reader._newest)
+        return found if newest == heard else [*found, ("rig", newest)]
+
+    events.Reader.read = read_with_a_last_event
+    events.subscribe("rig", note)
+
+
+@signals.worker_init.connect
+def log_each_wait(**_):
+    from postern.calls.held import waiting
+
+    watching = waiting.watching
+
+    def logged(key):
+        logging.getLogger("postern.rig").debug("Waiting for %s.", key)
+        return watching(key)
+
+    waiting.watching = logged
+
+
+PBKDF2PasswordHasher.iterations = 1000  # Each person in a test would cost a third of a second.
+main()
