@@ -18,6 +18,7 @@ Json = dict[str, Any]
 PREFIX = "/api/v1"
 METHOD_TONES = {"get": "info", "post": "success", "delete": "danger"}
 MAX_DEPTH = 3
+SPELLINGS = {"mcp": "MCP", "openapi": "OpenAPI"}
 
 
 @page(get=Audience.ANYONE)
@@ -37,13 +38,17 @@ def _subjects() -> list[tuple[str, list[Json]]]:
                 "method": method.upper(),
                 "tone": METHOD_TONES.get(method, "warning"),
                 "path": address.removeprefix(PREFIX).replace("/workspaces/{slug}", "$WS"),
-                "summary": operation["summary"].capitalize(),
+                "summary": _sentence(operation["summary"]),
                 "description": operation.get("description", "").replace("`", ""),
                 "role": operation["x-role"],
                 "parts": list(_parts(operation, document["components"]["schemas"])),
             }
             subjects[operation.get("tags", ["Other"])[0]].append(endpoint)
     return list(subjects.items())
+
+
+def _sentence(title: str) -> str:
+    return " ".join(SPELLINGS.get(word, word) for word in title.capitalize().split())
 
 
 def _parts(operation: Json, named: Json) -> Iterator[tuple[str, list[Json]]]:
