@@ -1,9 +1,13 @@
 """What an agent can do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 
 from postern.agents import drafts, operations
+from postern.agents.cedar import rules
+from postern.agents.cedar.rules import Rule
+from postern.agents.decision import Outlook
 from postern.agents.live import LiveAgent
 from postern.agents.policy import Policy, shared
 from postern.agents.spec import AgentSpec
@@ -11,8 +15,10 @@ from postern.connections.connection import Connection
 from postern.connections.request import Access
 
 OUTCOMES = {"allow": "allowed", "approval": "waits", "deny": "denied", "depends": "depends"}
+MAX_REMEMBERED = 256  # Connections.
 
 _RAW: dict[Access, str] = {"read": "Raw requests that read.", "write": "Raw requests that write."}
+_outlooks: dict[bytes, list[Outlook]] = {}
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,8 @@ def of_draft(draft: drafts.Draft) -> list[Ability]:
 
 def _list(spec: AgentSpec, connections: Iterable[Connection]) -> list[Ability]:
     policy = shared(spec.policy.tools)
-    found = [ability for connection in connections for ability in _of_connection(policy, connection)]
+    parsed = rules.parse_all(spec.policy.tools)
+    found = [ability for each in connections for ability in _of_connection(policy, parsed, each)]
     if spec.model:
         for tool in ("web_search", "web_fetch", "code_execution"):
             decision = policy.decide_server_tool(spec.model.provider, tool)
@@ -44,14 +51,29 @@ def _list(spec: AgentSpec, connections: Iterable[Connection]) -> list[Ability]:
     return found
 
 
-def _of_connection(policy: Policy, connection: Connection) -> list[Ability]:
+def _of_connection(policy: Policy, parsed: Sequence[Rule], connection: Connection) -> list[Ability]:
     rows: list[tuple[str | None, str, Access]] = [
         (name, known.summary, known.access) for name, known in operations.of(connection).items()
     ]
     if connection.kind == "web" or (connection.kind == "http" and connection.origin):
         rows += [(None, summary, access) for access, summary in _RAW.items()]
+    outlooks = _judged(policy, parsed, connection, [(name, access) for name, _, access in rows])
     return [
         Ability(connection.name, name, summary, access, OUTCOMES[outlook.effect], outlook.rules)
-        for name, summary, access in rows
-        for outlook in [policy.outlook(connection, name, access)]
+        for (name, summary, access), outlook in zip(rows, outlooks, strict=True)
     ]
+
+
+def _judged(
+    policy: Policy, parsed: Sequence[Rule], connection: Connection, asked: list[tuple[str | None, Access]]
+) -> list[Outlook]:
+    """Remembered by all that they depend on, since an edit leaves most connections as they were."""
+    its_rules = [(rule.name, rule.span.text) for rule in parsed if rule.server in (connection.name, None)]
+    methods = [each.method for each in connection.operations.values()]
+    where = (connection.name, connection.kind, connection.host, len(connection.origins))
+    key = sha256(repr((where, asked, methods, its_rules)).encode()).digest()
+    if (outlooks := _outlooks.get(key)) is None:
+        if len(_outlooks) >= MAX_REMEMBERED:
+            _outlooks.clear()
+        outlooks = _outlooks[key] = [policy.outlook(connection, name, access) for name, access in asked]
+    return outlooks

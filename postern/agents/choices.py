@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from postern.agents.cedar import editing, rules
+from postern.agents.cedar import editing, memo, rules
 from postern.agents.cedar.rules import SERVER_TOOL, Rule
-from postern.agents.cedar.source import quote
+from postern.agents.cedar.source import Span, quote
 from postern.agents.spec import Closed, invalid, validated
 from postern.connections.credentials.pasted import trim
 from postern.connections.network import urls
@@ -144,8 +144,12 @@ def with_id(rule_id: str, cedar: str) -> str:
 
 def of(rule: Rule) -> Choice | None:
     """The choice that this rule was written from. None once a person has changed it."""
-    if "builder" not in rule.annotations:
-        return None
+    return _read_back(rule.span.text) if "builder" in rule.annotations else None
+
+
+@memo.by_text
+def _read_back(text: str) -> Choice | None:
+    rule = rules.parse(Span(0, len(text), 1, text))
     try:
         choice = parse(_guess(rule))
     except (Invalid, LookupError):

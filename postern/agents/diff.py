@@ -4,16 +4,23 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import unified_diff
+from functools import cached_property
 from typing import Any
 
 
 @dataclass(frozen=True)
 class Diff:
     changes: list[str]  # Sentences, on all but the policy's text.
-    policy: list[str]  # The lines of a unified diff, without the file header.
+    texts: list[str]  # The policy, before and after.
+
+    @cached_property
+    def policy(self) -> list[str]:
+        """The lines of a unified diff, without the file header."""
+        before, after = (text.split("\n") for text in self.texts)
+        return list(unified_diff(before, after, lineterm=""))[2:] if before != after else []
 
     def __bool__(self) -> bool:
-        return bool(self.changes or self.policy)
+        return bool(self.changes) or self.texts[0] != self.texts[1]
 
 
 def between(old: dict[str, Any], new: dict[str, Any]) -> Diff:
@@ -24,8 +31,8 @@ def between(old: dict[str, Any], new: dict[str, Any]) -> Diff:
         for part in before | after
         for sentence in _sentences(part, before.get(part), after.get(part))
     ]
-    lines = [spec.get("policy", {}).get("tools", "").replace("\r\n", "\n").split("\n") for spec in (old, new)]
-    return Diff(changes, list(unified_diff(lines[0], lines[1], lineterm=""))[2:])
+    texts = [spec.get("policy", {}).get("tools", "").replace("\r\n", "\n") for spec in (old, new)]
+    return Diff(changes, texts)
 
 
 def _parts(spec: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -33,8 +33,10 @@ class Draft:
         for credential in self.adopted:
             binding.keep_connector(credential, actor=actor)
         fields = {f"tools[{index}]": each for index, each in enumerate(self.connections.values())}
+        bound = set()
         for field, connection in (fields | ({"model": self.model} if self.model else {})).items():
-            if connection.credential:
+            if connection.credential and (use := (connection.credential, *connection.origins)) not in bound:
+                bound.add(use)
                 with _naming(field, "credential"):
                     credentials.bind(connection.credential, connection.origins, actor=actor)
         for index, secret in enumerate(self.spec.secrets):
@@ -48,10 +50,11 @@ def prepare(given: object, workspace_id: int, actor: Membership | None = None) -
     text = draft.spec.policy.tools
     policy = vetting.parse(text)
     validation.check(policy, draft.connections)
-    text = regeneration.regenerate(text, policy, draft.connections)
-    for span in source.split(text):
-        vetting.trust(span.text)
-    return replace(draft, spec=draft.spec.with_policy(text))
+    regenerated = regeneration.regenerate(text, policy, draft.connections)
+    if regenerated != text:
+        for span in source.split(regenerated):
+            vetting.trust(span.text)
+    return replace(draft, spec=draft.spec.with_policy(regenerated))
 
 
 def resolve(given: object, workspace_id: int, actor: Membership | None = None) -> Draft:

@@ -1,8 +1,9 @@
 """Refuses the slips that Cedar's own validator lets through. A typo in a forbid would open something."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from postern.agents.cedar import editing, rules
+from postern.agents.cedar import editing, memo, rules
 from postern.agents.cedar.rules import SERVER_TOOL, Node, Rule
 from postern.agents.cedar.source import quote
 from postern.connections.connection import Connection
@@ -23,6 +24,14 @@ _FORMS: dict[str, tuple[Callable[[str], bool], str]] = {
 }
 
 
+class _Named(NamedTuple):
+    """What a rule names, whichever agent it is in."""
+
+    entities: list[Node]
+    equates_a_server: bool
+    comparisons: list[tuple[str, str, bool]]
+
+
 def check(policy: Sequence[Rule], connections: Mapping[str, Connection]) -> None:
     """`policy` has passed Cedar's validator. Preset rules are about to be written again."""
     lines: dict[str, int] = {}
@@ -33,10 +42,10 @@ def check(policy: Sequence[Rule], connections: Mapping[str, Connection]) -> None
         if "id" in rule.annotations and rule.name in lines:
             raise rule.error(f"the @id {quote(rule.name)} is already used at line {lines[rule.name]}.", "@id")
         lines[rule.name] = rule.span.line
-        tree = rule.tree()
-        _check_entities(rule, tree, connections)
+        named = _named_in(rule.span.text)
+        _check_entities(rule, named, connections)
         _check_action(rule, connections)
-        for attribute, value, exact in _comparisons(tree):
+        for attribute, value, exact in named.comparisons:
             _check_form(rule, attribute, value)
             if attribute == "name" and exact:
                 _check_operation(rule, value, connections)
@@ -58,16 +67,25 @@ def _check_annotations(rule: Rule, connections: Mapping[str, Connection]) -> Non
         raise rule.error(problem, "@approval")
 
 
-def _check_entities(rule: Rule, tree: Node, connections: Mapping[str, Connection]) -> None:
+@memo.by_text
+def _named_in(text: str) -> _Named:
+    tree = rules.tree_of(text)
+    expressions = list(rules.walk_conditions(tree))
     scopes = (tree["principal"], tree["resource"])
     entities = [entity for scope in scopes if (entity := scope.get("in", scope).get("entity"))]
-    for operator, operands in rules.walk_conditions(tree):
+    compared = []
+    for operator, operands in expressions:
         entities += _entities({operator: operands})
         if operator in ("==", "!=", "contains"):
-            compared = _entities(operands["left"]) + _entities(operands["right"])
-            if any(entity["type"] == "Server" for entity in compared):
-                raise rule.error('a resource never equals a Server: write resource in Server::"…".', "Server")
-    for entity in entities:
+            compared += _entities(operands["left"]) + _entities(operands["right"])
+    equates_a_server = any(entity["type"] == "Server" for entity in compared)
+    return _Named(entities, equates_a_server, list(_comparisons(expressions)))
+
+
+def _check_entities(rule: Rule, named: _Named, connections: Mapping[str, Connection]) -> None:
+    if named.equates_a_server:
+        raise rule.error('a resource never equals a Server: write resource in Server::"…".', "Server")
+    for entity in named.entities:
         kind, name = entity["type"], entity["id"]
         if kind == "Server" and name not in connections:
             problem = f"Server::{quote(name[:80])} is not a connection of this agent."
@@ -96,9 +114,9 @@ def _check_action(rule: Rule, connections: Mapping[str, Connection]) -> None:
         raise rule.error(problem, "action")
 
 
-def _comparisons(tree: Node) -> Iterator[tuple[str, str, bool]]:
+def _comparisons(expressions: list[tuple[str, Any]]) -> Iterator[tuple[str, str, bool]]:
     """Each attribute that is compared with a text, the text, and whether that is whole or of a pattern."""
-    for operator, operands in rules.walk_conditions(tree):
+    for operator, operands in expressions:
         if operator in ("==", "!=", "contains"):
             for one, other in (("left", "right"), ("right", "left")):
                 if attribute := rules.attribute(operands[one]):

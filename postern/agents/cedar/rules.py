@@ -7,7 +7,7 @@ from typing import Any
 
 import cedarpy
 
-from postern.agents.cedar import source
+from postern.agents.cedar import memo, source
 from postern.agents.cedar.source import Span
 from postern.errors import Invalid
 
@@ -31,7 +31,7 @@ class Rule:
 
     def tree(self) -> Node:
         """Parsed anew each time, because a worker has no need to keep it."""
-        return _tree(self.span)
+        return tree_of(self.span.text)
 
     def error(self, problem: str, near: str = "") -> Invalid:
         offset = max(self.span.text.find(near), 0)
@@ -40,22 +40,29 @@ class Rule:
 
 def parse(span: Span) -> Rule:
     """Only for text that has been vetted."""
-    tree = _tree(span)
-    annotations = tree.get("annotations", {})
+    forbids, annotations, actions, server = _head(span.text)
+    return Rule(span, annotations.get("id") or f"line {span.line}", forbids, annotations, actions, server)
+
+
+def parse_all(text: str) -> list[Rule]:
+    return [parse(span) for span in source.split(text)]
+
+
+@memo.by_text
+def _head(text: str) -> tuple[bool, dict[str, str | None], frozenset[str], str | None]:
+    tree = tree_of(text)
     action, resource = tree["action"], tree["resource"]
     named = [action["entity"]] if "entity" in action else action.get("entities")
-    return Rule(
-        span=span,
-        name=annotations.get("id") or f"line {span.line}",
-        forbids=tree["effect"] == "forbid",
-        annotations=annotations,
-        actions=frozenset((HTTP, TOOL, SERVER_TOOL) if named is None else (each["id"] for each in named)),
-        server=resource.get("in", resource).get("entity", {}).get("id"),
+    return (
+        tree["effect"] == "forbid",
+        tree.get("annotations", {}),
+        frozenset((HTTP, TOOL, SERVER_TOOL) if named is None else (each["id"] for each in named)),
+        resource.get("in", resource).get("entity", {}).get("id"),
     )
 
 
-def _tree(span: Span) -> Node:
-    tree: Node = json.loads(cedarpy.policies_to_json_str(span.text))["staticPolicies"]["policy0"]
+def tree_of(text: str) -> Node:
+    tree: Node = json.loads(cedarpy.policies_to_json_str(text))["staticPolicies"]["policy0"]
     return tree
 
 

@@ -5,13 +5,17 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from postern.agents.cedar import memo
 from postern.errors import Invalid
 
 MAX_BYTES = 256 * 1024
 MAX_LEVELS = 64
 MAX_OPERATORS = 256  # `a || b || c` is a tree as deep as it is long.
 
-_TOKEN = re.compile(r'//[^\r\n]*|"(?:[^"\\]|\\.)*+"|[A-Za-z0-9_]+|&&|\|\||::|[=!<>]=|\S', re.DOTALL)
+_COMMENT, _QUOTED = r"//[^\r\n]*", r'"(?:[^"\\]|\\.)*+"'
+_TOKEN = re.compile(rf"{_COMMENT}|{_QUOTED}|[A-Za-z0-9_]+|&&|\|\||::|[=!<>]=|\S", re.DOTALL)
+# A quote that is never closed takes all that follows.
+_RULE = re.compile(rf'(?:\s|{_COMMENT})*+((?:[^;"/]+|{_COMMENT}|{_QUOTED}|".*|/)*+;?)', re.DOTALL)
 _LINE_END = re.compile(r"\r\n?|\n")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _CURLY_QUOTE = re.compile("[\u2018-\u201f\u00ab\u00bb\uff02]")
@@ -76,17 +80,22 @@ def _describe(character: str) -> str:
 
 
 def _extents(text: str) -> Iterator[tuple[int, int]]:
-    start, depth = None, _Depth()
-    for token in tokens(text):
-        start = token.start() if start is None else start
+    for found in _RULE.finditer(text):
+        if fault := _first_fault(found[1]):
+            problem, offset = fault
+            raise error(_line_at(text[: found.start(1) + offset]), problem)
+        if found[1]:
+            yield found.span(1)
+
+
+@memo.by_text
+def _first_fault(rule: str) -> tuple[str, int] | None:
+    depth = _Depth()
+    for token in tokens(rule):
         if problem := _stray(token[0]) or depth.add(token[0]):
-            rule = text[start : token.end()] + text[token.end() :].partition(";")[0]
-            raise error(_line_at(text[: token.start()]), problem + curly_quote_hint(rule))
-        if token[0] == ";":
-            yield start, token.end()
-            start, depth = None, _Depth()
-    if start is not None:
-        yield start, len(text)
+            near = rule[: token.end()] + rule[token.end() :].partition(";")[0]
+            return problem + curly_quote_hint(near), token.start()
+    return None
 
 
 def _stray(token: str) -> str:

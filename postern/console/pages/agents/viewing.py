@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from postern.agents import abilities, actions, finding, live
-from postern.agents.cedar import rules, source
+from postern.agents.cedar import rules
 from postern.agents.live import LiveAgent
 from postern.calls.models import Call
 from postern.connections import catalog
@@ -49,8 +49,7 @@ def detail(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
 def what_it_can_do(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
     agent = finding.agent(actor.workspace_id, name)
     running = live.build(agent)
-    policy = [rules.parse(span) for span in source.split(running.spec.policy.tools)]
-    context = {"agent": agent, "policy": policy}
+    context = {"agent": agent, "policy": rules.parse_all(running.spec.policy.tools)}
     return render(request, "agents/abilities.html", context | _described(running, actor))
 
 
