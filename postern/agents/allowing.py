@@ -1,23 +1,25 @@
-"""Drafts the narrowest rule that would have allowed a call."""
+"""Drafts the narrowest change of policy that would have allowed a call."""
 
+import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
-from postern.agents import arguments as tagging
-from postern.agents import case, drafts
-from postern.agents.cedar import editing, rules, source
+from postern.agents import choices, drafts, operations, pinning
+from postern.agents.cedar import editing, rules
+from postern.agents.cedar.rules import Rule
 from postern.agents.cedar.source import quote
-from postern.agents.decision import Decision
+from postern.agents.decision import Decision, strictest
 from postern.agents.models import Agent
+from postern.agents.pinning import Pins
 from postern.agents.policy import Policy
 from postern.connections.connection import Connection
-from postern.connections.request import Access, Request
-from postern.errors import Conflict
+from postern.connections.request import Access, Reply, Request
+from postern.errors import Conflict, Unavailable
 from postern.workspaces import names
 
-MAX_PINNED = 40
-MAX_PINNED_SIZE = 2000
+_BODILESS = ("GET", "HEAD")
 
 
 class Recorded(Protocol):
@@ -34,91 +36,158 @@ class Recorded(Protocol):
 
 
 @dataclass(frozen=True)
+class Narrowed:
+    id: str
+    hand_written: bool  # One that the builder wrote is hand-written from now on.
+
+
+@dataclass(frozen=True)
 class Allowance:
     spec: dict[str, Any]
     based_on: int
-    rule: str
-    unpinned: list[str]  # The arguments that the rule leaves free: too long, or not values that Cedar holds.
+    rule: str | None  # The new permit, unless one that is there covers the call.
+    narrowed: list[Narrowed]  # The forbids that get an exception for the call.
+    unpinned: list[str]  # What another call may differ in, and still be let through.
     effect: str  # "allow", or "approval" where another rule still holds the call for a person.
 
 
+@dataclass(frozen=True)
+class _Asked:
+    """A call as policy sees it."""
+
+    target: Connection
+    operation: str | None
+    requests: list[Request]
+    arguments: dict[str, Any] | None  # None for a call that is known by its address.
+
+    def decision(self, text: str) -> Decision:
+        policy, name = Policy(text), self.target.name
+        if self.target.kind == "mcp" and self.operation:
+            return policy.decide_tool(name, self.operation, self.requests[0].access, self.arguments or {})
+        return strictest(
+            policy.decide_http(name, each, self.operation, self.arguments) for each in self.requests
+        )
+
+    @property
+    def has_unseen_body(self) -> bool:
+        return self.arguments is None and self.requests[0].method not in _BODILESS
+
+
 def draft(agent: Agent, call: Recorded) -> Allowance:
-    """The version in force, with one more rule."""
+    """The version in force, with an exception in each forbid that denies the call, and a permit for it."""
     current = drafts.prepare(agent.versions.get(number=agent.latest).spec, agent.workspace_id)
-    target = current.connections.get(call.connection)
-    if target is None or call.effect != "deny" or agent.deleted_at:
-        raise Conflict("A rule can allow only a call that policy denied, to a connection that the agent has.")
+    asked = _asked(call, None if agent.deleted_at else current.connections.get(call.connection))
+    text, rule = current.spec.policy.tools, None
+    if asked.decision(text).effect != "deny":
+        raise Conflict(f"Version {agent.latest}, which is in force, does not deny this request.")
+    pins = _pins(asked, text)
+    text, narrowed = _excepted(text, asked, pins)
+    if asked.decision(text).effect == "deny":
+        text = editing.append(text, [rule := _permit(text, asked, pins)])
+    spec = drafts.prepare(current.spec.with_policy(text).as_json(), agent.workspace_id).spec
+    if spec.policy.tools != text:
+        raise Conflict(
+            "This operation is narrowed so that its other calls wait, and allowing one call would let those "
+            "through to approval too. Change the connection's level, or that rule."
+        )
+    if (decision := asked.decision(text)).effect == "deny":
+        raise _stays_denied(decision)
+    unpinned = [*pins.loose, *pins.addable, *(["the body"] if asked.has_unseen_body else [])]
+    return Allowance(spec.as_json(), agent.latest, rule, narrowed, unpinned, decision.effect)
+
+
+def _asked(call: Recorded, target: Connection | None) -> _Asked:
+    if call.effect != "deny":
+        raise Conflict("Policy did not deny this call, so no rule would change what became of it.")
+    if target is None:
+        raise Conflict(f"The agent can no longer use a connection named '{call.connection}'.")
     named = target.kind == "mcp" or (target.kind == "http" and call.operation in target.operations)
     arguments = call.read("arguments") if named else None
     if arguments is None if named else not call.url:
         raise Conflict("The record does not hold this call whole, so a rule cannot be drafted from it.")
-    if arguments is None:
-        tests, unpinned = _request_tests(_request(call)), list[str]()
-    else:
-        tests, unpinned = _pin(arguments)
-        tests.insert(0, f"resource.name == {quote(call.operation)}")
-    text = current.spec.policy.tools
-    rule = _rule(text, target, call.operation if named else call.method.lower(), tests)
-    widened = current.spec.with_policy(editing.append(text, [rule]))
-    widened = drafts.prepare(widened.as_json(), agent.workspace_id).spec
-    decision = _decide(Policy(widened.policy.tools), target, call, arguments)
-    if decision.effect == "deny":
-        raise Conflict(f"A permit would not allow this call, because {decision.reason}. Change that rule.")
-    return Allowance(widened.as_json(), agent.latest, rule, unpinned, decision.effect)
+    url = urlsplit(call.url)
+    access: Access = "read" if call.access == "read" else "write"
+    requests = [Request(call.method, "", url.hostname or "", url.path, url.query, access=access)]
+    if arguments is not None and target.kind == "http":
+        # Policy also sees defaults, every step, and what it reads out of an encoded argument.
+        lookups = (call.read("detail") or {}).get("lookups")
+        requests[0].access = target.operations[call.operation].access
+        with suppress(Unavailable):
+            plan = asyncio.run(target.plan(call.operation, arguments, _no_lookup, lookups))
+            requests, arguments = plan.requests, plan.arguments
+    operation = call.operation if named or call.operation in target.operations else None
+    return _Asked(target, operation, requests, arguments)
 
 
-def _rule(policy: str, target: Connection, subject: str, tests: list[str]) -> str:
-    taken = [rules.parse(span).name for span in source.split(policy)]
+async def _no_lookup(request: Request) -> Reply:
+    raise Unavailable("The call was denied before its lookups were made.")
+
+
+def _pins(asked: _Asked, text: str) -> Pins:
+    if asked.arguments is None or asked.operation is None:
+        return pinning.of_request(asked.requests[0])
+    known = operations.of(asked.target).get(asked.operation)
+    shut = Policy(text).outlook(asked.target, asked.operation, asked.requests[0].access).effect == "deny"
+    return pinning.of_operation(asked.operation, asked.arguments, known.arguments if known else {}, shut=shut)
+
+
+def _excepted(text: str, asked: _Asked, pins: Pins) -> tuple[str, list[Narrowed]]:
+    """A decision may not name every forbid, so it is asked for again until none is left."""
+    before, narrowed = rules.parse_all(text), dict[int, Narrowed]()
+    while (decision := asked.decision(text)).effect == "deny" and decision.rules:
+        replacements = {}
+        for position, rule in enumerate(rules.parse_all(text)):
+            if rule.name not in decision.rules:
+                continue
+            if position in narrowed or not rule.forbids:
+                raise _stays_denied(decision)
+            original = before[position]
+            _check_exact(original, asked, pins)
+            narrowed[position] = Narrowed(original.name, choices.of(original) is None)
+            replacements[rule.span] = _with_exception(rule, asked.target, pins)
+        text = editing.replace(text, replacements)
+    return text, list(narrowed.values())
+
+
+def _check_exact(forbid: Rule, asked: _Asked, pins: Pins) -> None:
+    """An exception must not let through the other calls that the forbid was written to stop."""
+    if pins.loose:
+        raise Conflict(
+            f"The rule '{forbid.name}' forbids it, and an exception could not be kept to this call: a rule "
+            f"cannot hold its value of {', '.join(pins.loose)[:200]}. Change that rule by hand."
+        )
+    reads_more = any(
+        (operator, operands) == ("Var", "context") or rules.attribute({operator: operands}) == "name"
+        for operator, operands in rules.walk_conditions(forbid.tree())
+    )
+    if reads_more and asked.has_unseen_body:
+        raise Conflict(
+            f"The rule '{forbid.name}' is about an operation or its arguments, and policy cannot see those "
+            "in a raw request's body. An exception would let any body through. Have the agent use a named "
+            "operation, or change that rule by hand."
+        )
+
+
+def _with_exception(forbid: Rule, target: Connection, pins: Pins) -> str:
+    action, scope = editing.action_for(target.kind), []
+    if forbid.actions != {action}:
+        scope.append(f"action == Action::{quote(action)}")
+    if forbid.server is None:
+        scope.append(f"resource in Server::{quote(target.name)}")
+    tests = " &&\n         ".join([*scope, *pins.tests])
+    return f"{forbid.span.text.removesuffix(';')}\nunless {{ {tests} }};"
+
+
+def _permit(text: str, asked: _Asked, pins: Pins) -> str:
+    target = asked.target
+    subject = asked.requests[0].method.lower() if asked.arguments is None else asked.operation
+    rule_id = names.free(f"{target.name}-allow-{subject}", [rule.name for rule in rules.parse_all(text)])
     return (
-        f"@id({quote(names.free(f'{target.name}-allow-{subject}', taken))})\n"
+        f"@id({quote(rule_id)})\n"
         f"permit {editing.scope(target.name, target.kind)}\n"
-        "when { " + " &&\n       ".join(tests) + " };"
+        "when { " + " &&\n       ".join(pins.tests) + " };"
     )
 
 
-def _request(call: Recorded) -> Request:
-    url = urlsplit(call.url)
-    access: Access = "read" if call.access == "read" else "write"
-    return Request(call.method, "", url.hostname or "", url.path, url.query, access=access)
-
-
-def _decide(policy: Policy, target: Connection, call: Recorded, arguments: dict[str, Any] | None) -> Decision:
-    request = _request(call)
-    if target.kind == "mcp":
-        return policy.decide_tool(target.name, call.operation, request.access, arguments or {})
-    operation = call.operation if call.operation in target.operations else None
-    return policy.decide_http(target.name, request, operation, arguments)
-
-
-def _request_tests(request: Request) -> list[str]:
-    exact = {"access": request.access, "method": request.method, "host": request.host, "query": request.query}
-    return [
-        *(f"resource.{name} == {quote(value)}" for name, value in exact.items()),
-        f"{editing.one_of(case.readings(request.path))}.contains(resource.path)",
-    ]
-
-
-def _pin(arguments: dict[str, Any]) -> tuple[list[str], list[str]]:
-    tests: list[str] = []
-    unpinned = []
-    for path, value in tagging.leaves(arguments):
-        test = _test(arguments, "lists" if isinstance(value, list) else "args", path)
-        if test and len(test) <= MAX_PINNED_SIZE and len(tests) < MAX_PINNED:
-            tests.append(test)
-        else:
-            unpinned.append(path)
-    return tests, unpinned
-
-
-def _test(arguments: dict[str, Any], kind: str, path: str) -> str:
-    try:
-        tag = tagging.tag(arguments, kind, path)
-    except tagging.Misfit:
-        return ""
-    value = tag[2] if tag else ()
-    got = f"context.{kind}.getTag({quote(path)})"
-    if kind == "args":
-        same = f"{got} == {quote(str(value))}"
-    else:
-        same = f"{got} == {editing.one_of(value)}" if value else f"{got}.isEmpty()"
-    return f"context.{kind}.hasTag({quote(path)}) && {same}"
+def _stays_denied(decision: Decision) -> Conflict:
+    return Conflict(f"The call would still be denied, because {decision.reason}. Change that rule by hand.")

@@ -221,11 +221,6 @@ def test_allow_this_permits_the_denied_call_and_no_other(workspace, slack):
         403,
     ]
 
-    forbid = '@id("never") forbid (principal, action, resource);'
-    agent = workspace.agent({"tools": [slack], "policy": {"tools": forbid}})
-    refused = allow(agent.call("slack.post_message", channel="C1", text="a"))
-    assert (refused.status_code, "'never' forbids it" in refused.text) == (409, True)
-
 
 def test_an_mcp_servers_pinned_tools_are_listed_and_narrowed(workspace, service):
     ScriptedServer(service, tool("refund"), tool("look"))

@@ -36,10 +36,16 @@ class RuleOut(Schema):
     choice: Choice | None = Field(description="Null for a hand-written rule.")
 
 
+class NarrowedOut(Schema):
+    id: str
+    hand_written: bool = Field(description="False for a rule of the builder, which becomes hand-written.")
+
+
 class AllowanceOut(DraftOut):
     based_on: int
-    rule: str
-    unpinned: list[str] = Field(description="The arguments that the rule leaves free.")
+    rule: str | None = Field(description="The new permit. Null where one that is there covers the call.")
+    narrowed: list[NarrowedOut] = Field(description="The forbids that get an exception for the call.")
+    unpinned: list[str] = Field(description="What another call may differ in, and still be let through.")
     effect: str = Field(description="`allow`, or `approval` where another rule still holds the call.")
 
 
@@ -92,6 +98,6 @@ def compare_drafts(request: ApiRequest, body: Edited) -> diff.Diff:
 
 @router.get("/calls/{call_id}/allowing-draft", auth=Needs(Role.EDITOR), response=AllowanceOut)
 def draft_a_rule_for_a_call(request: ApiRequest, call_id: str) -> allowing.Allowance:
-    """The agent's specification with the narrowest rule that allows this call. 409 if no permit would."""
+    """The agent's specification with the narrowest change that allows this call. 409 says why there is none."""
     call = history.call(request.auth.workspace_id, call_id)
     return allowing.draft(call.agent, call)

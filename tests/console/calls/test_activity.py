@@ -63,14 +63,14 @@ def test_a_call_shows_its_rule_as_it_was_at_the_time(workspace, service):
     assert (refused.status_code, "since" in refused.text) == (422, True)
 
 
-def test_a_forbidden_call_offers_to_change_the_rule(workspace, service):
+def test_a_forbidden_call_offers_to_allow_it(workspace, service):
     tools = [{"name": "api", "kind": "http", "url": service.url, "access": "write"}]
     policy = {"tools": 'forbid (principal, action, resource in Server::"api");'}
     workspace.agent({"tools": tools, "policy": policy}).http.get("/http/api/items")
 
     page = member(workspace).get(f"{workspace.url}/activity/{workspace.calls()[0]['id']}/").text
 
-    assert "Change the rule" in page and "Allow this" not in page
+    assert "Allow this" in page
 
 
 def test_a_model_call_shows_its_tokens_and_searches(workspace, service):

@@ -120,5 +120,6 @@ def _allow(bench: Bench, agent: Agent, call_id: str) -> dict[str, Any]:
         allowance = allowing.draft(agent, call)
     except (Conflict, Invalid) as error:
         return {"cannot_allow": error.message}
+    drafted = diff.between(bench.spec, allowance.spec)
     bench.spec, bench.based_on, bench.mode = allowance.spec, allowance.based_on, "advanced"
-    return {"allowance": allowance}
+    return {"allowance": allowance, "diff": drafted}
