@@ -87,22 +87,12 @@ def diff(tool: McpTool) -> list[str]:
     """The lines of a unified diff from the pinned definition to the offered one."""
     if tool.problem or not tool.pinned_digest or tool.digest == tool.pinned_digest:
         return []
-    before, after = (readable(text).splitlines() for text in (tool.pinned_definition, tool.definition))
+    before, after = (readable(text).split("\n") for text in (tool.pinned_definition, tool.definition))
     return list(difflib.unified_diff(before, after, lineterm=""))[2:]
 
 
 def readable(definition: str) -> str:
-    """Characters that a model would read but a reviewer could not see are spelled out."""
-    text = json.dumps(json.loads(definition), indent=2, ensure_ascii=False, sort_keys=True)
-    return visible(text)
-
-
-def visible(text: str) -> str:
-    def is_plain(character: str) -> bool:
-        selector = "\ufe00" <= character <= "\ufe0e" or character >= "\U000e0000"
-        return character == "\n" or (character.isprintable() and not selector)
-
-    return "".join(each if is_plain(each) else f"<U+{ord(each):04X}>" for each in text)
+    return json.dumps(json.loads(definition), indent=2, ensure_ascii=False, sort_keys=True)
 
 
 def _connections(workspace_id: int) -> list[tuple[str, dict[str, Any]]]:

@@ -10,6 +10,7 @@ from postern.connections.models import McpTool, Ruling
 from postern.console import mcp_servers
 from postern.console.api.base import ApiRequest, Input, Needs, Page, Paging
 from postern.console.mcp_servers import Summary
+from postern.console.preview import visible
 from postern.workspaces.models import Role
 
 router = Router(tags=["MCP servers"])
@@ -84,7 +85,7 @@ def _tool(tool: McpTool) -> dict[str, Any]:
         "ruling": tool.ruling or None,
         "digest": tool.digest,
         "definition": orjson.loads(tool.definition),
-        "diff": "\n".join(mcp_servers.diff(tool)),
+        "diff": visible.spelt_out("\n".join(mcp_servers.diff(tool))),
         "problem": tool.problem,
     }
 

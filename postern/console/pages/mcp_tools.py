@@ -30,7 +30,7 @@ def _row(tool: McpTool) -> dict[str, Any]:
         "field": f"{_FIELD}{tool.pk}.{tool.digest}",
         "chosen": chosen,
         "proposed": proposed,
-        "description": mcp_servers.visible(orjson.loads(tool.definition).get("description", "")),
+        "description": orjson.loads(tool.definition).get("description", ""),
         "definition": mcp_servers.readable(tool.definition),
         "diff": mcp_servers.diff(tool),
     }

@@ -41,6 +41,10 @@ def _pieces(text: str) -> Iterator[tuple[str, str]]:
     yield text[start:], ""
 
 
+def spelt_out(text: str) -> str:
+    return "".join(plain + words for plain, words in _pieces(text))
+
+
 def marked(text: str) -> SafeString:
     """As HTML. An escape is highlighted, which tells it from the same characters typed out."""
     pieces = (
