@@ -3,6 +3,7 @@
 import json
 import secrets
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from django import template
@@ -37,6 +38,7 @@ def ws_url(context: template.Context, route: str, *arguments: Any) -> str:
 
 
 @register.simple_tag
+@lru_cache
 def icon(name: str, classes: str = "") -> SafeString:
     return format_html(
         '<svg class="icon {}" aria-hidden="true"><use href="{}#{}"/></svg>',
@@ -71,6 +73,7 @@ def when(moment: datetime | None, otherwise: str = "Never") -> SafeString:
 
 
 @register.simple_tag
+@lru_cache(maxsize=256)  # A list shows the same few again and again.
 def logo(name: str, svg: str = "", size: str = "") -> SafeString:
     """An SVG shown through `img` can run no script and load nothing, whoever wrote it."""
     return _partial("logo", name=name, svg=svg, size=size, hue=sum(name.encode()) % 6)
