@@ -6,10 +6,11 @@ from typing import Generic, TypeVar
 from django.core import signing
 from django.db.models import Model, Q, QuerySet
 
+from postern.calls.models import Call
+from postern.calls.past.searching import Search
 from postern.errors import Invalid
 
 DEFAULT_LIMIT = 50
-MOST_READ = 20_000
 
 M = TypeVar("M", bound=Model)
 
@@ -20,31 +21,32 @@ class Rows(Generic[M]):
     next: str | None
 
 
-def paginate(
-    rows: QuerySet[M],
-    cursor: str | None,
-    limit: int = DEFAULT_LIMIT,
-    *,
-    by: str = "pk",
-    among: QuerySet[M] | None = None,
-) -> Rows[M]:
-    """`by` is a field that grows with time and is never null. The primary key settles ties.
-
-    `among` is what the database reads to find rows that go by primary key. A page then stops after a fixed
-    number of those, so it may be short, or empty, and still have a next.
-    """
-    signer = signing.Signer(salt=f"cursor:{rows.model._meta.label}:{by}")
+def paginate(rows: QuerySet[M], cursor: str | None, limit: int = DEFAULT_LIMIT, *, by: str = "pk") -> Rows[M]:
+    """`by` is a field that grows with time and is never null. The primary key settles ties."""
+    signer = _signer(rows.model, by)
     rows = rows.order_by(*dict.fromkeys([f"-{by}", "-pk"]))
     if cursor:
-        try:
-            position, pk = signer.unsign_object(cursor)
-        except signing.BadSignature:
-            raise Invalid("The cursor is not one that this list gave.", field="cursor") from None
+        position, pk = _read(cursor, signer)
         rows = rows.filter(Q(**{f"{by}__lt": position}) | Q(pk__lt=pk), **{f"{by}__lte": position})
-        among = None if among is None else among.filter(pk__lt=pk)
-    stop = None if among is None else among.order_by("-pk").values_list("pk", flat=True)[MOST_READ:].first()
-    items = list((rows.filter(pk__gte=stop) if stop else rows)[: limit + 1])
+    items = list(rows[: limit + 1])
     if len(items) <= limit:
-        return Rows(items, signer.sign_object([str(stop)] * 2) if stop else None)
+        return Rows(items, None)
     last = items[limit - 1]
     return Rows(items[:limit], signer.sign_object([str(getattr(last, by)), str(last.pk)]))
+
+
+def paginate_calls(search: Search, cursor: str | None, limit: int = DEFAULT_LIMIT) -> Rows[Call]:
+    signer = _signer(Call, "pk")
+    calls, last = search.page(limit, _read(cursor, signer)[0] if cursor else None)
+    return Rows(calls, last and signer.sign_object([last]))
+
+
+def _signer(model: type[Model], by: str) -> signing.Signer:
+    return signing.Signer(salt=f"cursor:{model._meta.label}:{by}")
+
+
+def _read(cursor: str, signer: signing.Signer) -> list[str]:
+    try:
+        return list(signer.unsign_object(cursor))
+    except signing.BadSignature:
+        raise Invalid("The cursor is not one that this list gave.", field="cursor") from None

@@ -14,7 +14,7 @@ from postern.agents.live import LiveAgent
 from postern.agents.models import Agent
 from postern.calls.call import Ask
 from postern.calls.kinds.operation import OperationCall
-from postern.calls.models import Call
+from postern.calls.past.searching import newest
 from postern.connections.connection import Connection
 from postern.connections.network import urls
 from postern.connections.request import Access, Reply, Request
@@ -63,7 +63,7 @@ def run(
     """Newest first, until the calls, the time or the room for differences run out."""
     draft, replay = live.build(agent, spec), Replay(next=cursor)
     deadline = time.monotonic() + seconds
-    calls = Call.objects.filter(agent=agent).order_by("-pk").values_list("pk", *_Asked._fields)
+    calls = newest("agent_id", agent.pk).values_list("pk", *_Asked._fields)
     with asyncio.Runner() as runner:
         while rows := list((calls.filter(pk__lt=replay.next) if replay.next else calls)[:BATCH]):
             if not runner.run(_examine(draft, rows, replay, limit, deadline)):

@@ -10,6 +10,7 @@ from typing import Any
 from django.db.models import Case, Count, IntegerField, Q, QuerySet, When
 
 from postern.calls.models import Call, State, Tally, TallyPass
+from postern.calls.past.searching import newest
 from postern.calls.recording.record import first_id_at
 from postern.runtime import sweeps
 
@@ -76,9 +77,9 @@ def last_day(workspace_id: int) -> tuple[Figures, list[Figures]]:
 
 
 def _uncounted(workspace_id: int, start: int) -> list[tuple[int, list[Counted]]]:
-    since = Call.objects.filter(workspace_id=workspace_id, pk__gte=_first_id(start))
-    newest = _banded(since).order_by("-pk").values_list("pk", "state", "band")[:MOST_UNCOUNTED]
-    return [(_minute_of(call_id), [(state, band, 1)]) for call_id, state, band in newest]
+    since = newest("workspace_id", workspace_id, pk__gte=_first_id(start))
+    calls = _banded(since).values_list("pk", "state", "band")[:MOST_UNCOUNTED]
+    return [(_minute_of(call_id), [(state, band, 1)]) for call_id, state, band in calls]
 
 
 @sweeps.every(10)

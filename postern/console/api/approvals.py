@@ -59,8 +59,7 @@ class GrantOut(Schema):
 @router.get("/approvals", auth=Needs(Role.VIEWER), response=Page[CallOut])
 def list_approvals(request: ApiRequest, filters: Query[Filters]) -> dict[str, Any]:
     """The calls that needed approval. `state=pending` gives those that still wait."""
-    rows = filters.of(history.held_calls(request.auth.workspace_id, **filters.conditions()))
-    return {"items": [summary(call) for call in rows.items], "next": rows.next}
+    return filters.page(request, held=True)
 
 
 @router.post("/approvals/decide", auth=Needs(Role.APPROVER), response=Outcomes)

@@ -1,15 +1,16 @@
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from ninja import Field, Query, Router, Schema
 
 from postern.calls.held import approvals
 from postern.calls.models import Call, State
 from postern.calls.past import history
+from postern.calls.past.searching import Search
 from postern.console import exporting
 from postern.console.api.base import ApiRequest, Input, Needs, Page, Paging
+from postern.console.paging import paginate_calls
 from postern.workspaces.models import Role
 
 router = Router(tags=["Calls"])
@@ -57,12 +58,15 @@ class Conditions(Schema):
     since: datetime | None = Field(None, description="UTC, unless it names a zone.")
     until: datetime | None = None
 
-    def conditions(self) -> dict[str, Any]:
-        return self.model_dump(include=set(Conditions.model_fields))
+    def search(self, request: ApiRequest, *, held: bool = False) -> Search:
+        conditions = self.model_dump(include=set(Conditions.model_fields))
+        return Search(request.auth.workspace_id, held=held, **conditions)
 
 
 class Filters(Conditions, Paging):
-    pass
+    def page(self, request: ApiRequest, *, held: bool = False) -> dict[str, Any]:
+        rows = paginate_calls(self.search(request, held=held), self.cursor, self.limit)
+        return {"items": [summary(call) for call in rows.items], "next": rows.next}
 
 
 class Export(Conditions):
@@ -93,20 +97,20 @@ def whole(call: Call) -> dict[str, Any]:
     return summary(call) | {"result": call.read("result")}
 
 
-def exported(calls: QuerySet[Call], kind: exporting.Format) -> StreamingHttpResponse:
-    return exporting.download(([summary(call) for call in page] for page in history.pages(calls)), kind)
+def exported(search: Search, kind: exporting.Format) -> StreamingHttpResponse:
+    return exporting.download(([summary(call) for call in page] for page in search.pages()), kind)
 
 
 @router.get("/calls", auth=Needs(Role.VIEWER), response=Page[CallOut])
 def list_calls(request: ApiRequest, filters: Query[Filters]) -> dict[str, Any]:
-    rows = filters.of(history.calls(request.auth.workspace_id, **filters.conditions()))
-    return {"items": [summary(call) for call in rows.items], "next": rows.next}
+    """With several filters a page may be short, or empty. The list ends only where `next` is null."""
+    return filters.page(request)
 
 
 @router.get("/calls/export", auth=Needs(Role.VIEWER))
 def export_calls(request: ApiRequest, export: Query[Export]) -> StreamingHttpResponse:
     """Every call that matches, newest first, as CSV or JSON Lines."""
-    return exported(history.calls(request.auth.workspace_id, **export.conditions()), export.format)
+    return exported(export.search(request), export.format)
 
 
 @router.get("/calls/{call_id}", auth=Needs(Role.VIEWER), response=WholeCall)

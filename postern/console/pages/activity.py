@@ -8,10 +8,11 @@ from django.urls import path
 from postern.agents import finding
 from postern.calls.models import State
 from postern.calls.past import history
+from postern.calls.past.searching import Search
 from postern.console.access import page
 from postern.console.api.calls import exported
 from postern.console.pages import polling
-from postern.console.paging import paginate
+from postern.console.paging import paginate_calls
 from postern.console.preview import account
 from postern.console.templatetags.calls import STATES
 from postern.errors import Invalid
@@ -30,8 +31,7 @@ class FilterForm(forms.Form):
 @page(get=Role.VIEWER)
 def index(request: HttpRequest, actor: Membership) -> HttpResponse:
     conditions = _conditions(request)
-    found, among = history.search(actor.workspace_id, **conditions)
-    rows = paginate(found, request.GET.get("cursor"), among=among)
+    rows = paginate_calls(Search(actor.workspace_id, **conditions), request.GET.get("cursor"))
     stamp = polling.stamp(rows.items)
     if polling.is_unchanged(request, stamp):
         return HttpResponse(status=204)
@@ -43,8 +43,8 @@ def index(request: HttpRequest, actor: Membership) -> HttpResponse:
 
 @page(get=Role.VIEWER)
 def export(request: HttpRequest, actor: Membership) -> StreamingHttpResponse:
-    calls = history.calls(actor.workspace_id, **_conditions(request))
-    return exported(calls, "csv" if request.GET.get("format") == "csv" else "jsonl")
+    search = Search(actor.workspace_id, **_conditions(request))
+    return exported(search, "csv" if request.GET.get("format") == "csv" else "jsonl")
 
 
 @page(get=Role.VIEWER)

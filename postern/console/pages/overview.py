@@ -5,7 +5,8 @@ from django.shortcuts import render
 from django.urls import path
 
 from postern.agents import finding
-from postern.calls.past import history, statistics
+from postern.calls.past import statistics
+from postern.calls.past.searching import Search
 from postern.console import attention
 from postern.console.access import page
 from postern.console.preview import account
@@ -17,7 +18,7 @@ ICONS = {"no_worker": "plug-off", "unknown": "help-circle", "waiting": "inbox", 
 
 @page(get=Role.VIEWER)
 def overview(request: HttpRequest, actor: Membership) -> HttpResponse:
-    latest = list(history.calls(actor.workspace_id).order_by("-pk")[:5])
+    latest = Search(actor.workspace_id).page(5).calls
     context: dict[str, Any] = {
         "needs": [(need, ICONS.get(need.kind, "server")) for need in attention.needs(actor.workspace)],
         "latest": account.of(latest),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from postern.calls.past.history import PAGE
+from postern.calls.past.searching import BATCH
 from tests.rig import secret
 from tests.rig.browser import check_accessibility
 from tests.rig.people import member
@@ -120,11 +120,11 @@ def test_filters_combine(workspace, agent, post):
 
 
 def test_an_export_has_every_call_once(workspace, agent):
-    for _ in range(PAGE + 1):
+    for _ in range(BATCH + 1):
         agent.http.delete("/http/wiki/pages")
 
     lines = workspace.api.get("/calls/export", params={"agent": "helper"}).text.splitlines()
 
     assert [json.loads(line)["id"] for line in lines] == [call["id"] for call in workspace.calls(limit=1000)]
-    assert len(lines) == PAGE + 1
+    assert len(lines) == BATCH + 1
     assert workspace.api.get("/calls/export", params={"agent": "other"}).text == ""

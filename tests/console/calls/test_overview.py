@@ -10,9 +10,8 @@ from playwright.sync_api import expect
 
 from postern.agents.models import Agent, AgentVersion
 from postern.calls.models import Call, Tally
-from postern.calls.past import statistics
+from postern.calls.past import searching, statistics
 from postern.calls.recording.record import first_id_at
-from postern.console import paging
 from postern.workspaces import setup
 from postern.workspaces.models import User
 from tests.rig import eventually
@@ -141,7 +140,7 @@ def test_reviewing_several_finds_every_twin_in_a_fixed_number_of_queries(admin, 
 
 
 def test_filters_that_rarely_match_together_are_searched_a_stretch_at_a_time(admin, client, monkeypatch):
-    monkeypatch.setattr(paging, "MOST_READ", 2)
+    monkeypatch.setattr(searching, "MOST_READ", 2)
     for minutes_ago in range(1, 9):
         record(admin, minutes_ago, "denied")
         record(admin, minutes_ago, "failed")

@@ -10,7 +10,7 @@ from django.shortcuts import render
 from postern.agents import abilities, actions, finding, live
 from postern.agents.cedar import rules
 from postern.agents.live import LiveAgent
-from postern.calls.models import Call
+from postern.calls.past.searching import newest
 from postern.connections import catalog
 from postern.console import mcp_servers
 from postern.console.access import go, page
@@ -21,8 +21,8 @@ from postern.workspaces.models import Membership, Role
 
 @page(get=Role.VIEWER)
 def index(request: HttpRequest, actor: Membership) -> HttpResponse:
-    newest = Call.objects.filter(agent=OuterRef("pk")).order_by("-id").values("created_at")[:1]
-    found = finding.agents(actor.workspace_id).annotate(last_call_at=Subquery(newest))
+    last_call = newest("agent_id", OuterRef("pk")).values("created_at")[:1]
+    found = finding.agents(actor.workspace_id).annotate(last_call_at=Subquery(last_call))
     if search := request.GET.get("q", "").strip()[:64]:
         found = found.filter(name__icontains=search)
     rows = paginate(found, request.GET.get("cursor"))

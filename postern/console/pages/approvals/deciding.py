@@ -86,12 +86,7 @@ def settle(request: HttpRequest, actor: Membership, call_id: str) -> HttpRespons
 def decide_several(request: HttpRequest, actor: Membership) -> HttpResponse:
     """Shows each chosen call, and then decides exactly those that it showed."""
     if request.method != "POST":
-        chosen = (
-            history.calls(actor.workspace_id)
-            .defer(None)
-            .filter(pk__in=request.GET.getlist("call")[: several.MOST])
-        )
-        calls = [call for call in chosen.order_by("pk") if call.state == State.PENDING]
+        calls = history.still_waiting(actor.workspace_id, request.GET.getlist("call")[: several.MOST])
         form = DenialForm()
         form.fields["reason"].label = "Reason, if you deny them"
         del form.fields["reason"].widget.attrs["autofocus"]

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -10,9 +9,10 @@ from django_htmx.http import replace_url, reswap, retarget, trigger_client_event
 
 from postern.calls.models import Call, State
 from postern.calls.past import history
+from postern.calls.past.searching import Search
 from postern.console.access import go, page
 from postern.console.pages import polling
-from postern.console.paging import paginate
+from postern.console.paging import paginate_calls
 from postern.console.preview import account
 from postern.workspaces.models import Membership, Role
 
@@ -61,22 +61,21 @@ def move_on(request: HttpRequest, actor: Membership, decided: str = "") -> HttpR
     return trigger_client_event(replace_url(response, url), "decided")
 
 
-def _waiting(actor: Membership) -> QuerySet[Call]:
-    return history.held_calls(actor.workspace_id, state=State.PENDING)
+def _waiting(actor: Membership) -> Search:
+    return Search(actor.workspace_id, state=State.PENDING, held=True)
 
 
 def _next(actor: Membership, after: str = "") -> Call | None:
     """The one below in the list, or else its first."""
     waiting = _waiting(actor)
-    for among in waiting.filter(pk__lt=after), history.unsettled(actor.workspace_id), waiting:
-        if call_id := among.order_by("-pk").values_list("pk", flat=True).first():
-            return history.call(actor.workspace_id, call_id)
-    return None
+    below = waiting.page(1, after).calls if after else []
+    found = below or list(history.unsettled(actor.workspace_id)[:1]) or waiting.page(1).calls
+    return history.call(actor.workspace_id, found[0].pk) if found else None
 
 
 def _listed(request: HttpRequest, actor: Membership) -> dict[str, Any]:
     cursor = request.GET.get("cursor")
-    waiting = paginate(_waiting(actor), cursor)
-    unsettled = [] if cursor else list(history.unsettled(actor.workspace_id).order_by("-pk")[:MOST_UNSETTLED])
+    waiting = paginate_calls(_waiting(actor), cursor)
+    unsettled = [] if cursor else list(history.unsettled(actor.workspace_id)[:MOST_UNSETTLED])
     calls = unsettled + waiting.items
     return {"rows": waiting, "stamp": polling.stamp(calls, waiting.next), "listed": lambda: account.of(calls)}
