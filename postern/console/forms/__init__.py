@@ -24,10 +24,14 @@ class Form(forms.Form):
         try:
             yield
         except PosternError as error:
-            field = error.details.get("field")
+            field, message = self.locate(str(error.details.get("field")), error.message)
             visible = field in self.fields and not self.fields[field].widget.is_hidden
-            self.add_error(field if visible else None, error.message)
+            self.add_error(field if visible else None, message)
             self.refusal_status = error.status
+
+    def locate(self, place: str, message: str) -> tuple[str, str]:
+        """This form's field for the place that a refusal names, and the words to show there."""
+        return place, message
 
     def page(self, request: HttpRequest, template: str, /, **context: Any) -> HttpResponse:
         # Of all errors, htmx shows only a 409 or a 422 in place.

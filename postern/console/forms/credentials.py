@@ -1,7 +1,5 @@
 """Forms for a credential's values. None writes a secret back into a page."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from django.forms import CharField, ChoiceField, Textarea
@@ -11,7 +9,7 @@ from postern.connections.credentials import actions, contents
 from postern.connections.models import Credential, Store
 from postern.connections.stores.actions import BUILT_IN
 from postern.console import forms
-from postern.errors import Invalid, PosternError
+from postern.errors import Invalid
 from postern.workspaces import names
 from postern.workspaces.models import Membership
 
@@ -62,16 +60,9 @@ class _ValuesForm(forms.Form):
     def typed_origins(self) -> list[str]:
         return str(self.cleaned_data.get("origins", "")).replace(",", " ").split()
 
-    @contextmanager
-    def catching(self) -> Iterator[None]:
+    def locate(self, place: str, message: str) -> tuple[str, str]:
         """A connector's refusal names a value by its bare key."""
-        with super().catching():
-            try:
-                yield
-            except PosternError as error:
-                if (named := f"values.{error.details.get('field')}") in self.fields:
-                    error.details["field"] = named
-                raise
+        return f"values.{place}" if f"values.{place}" in self.fields else place, message
 
 
 class NewCredentialForm(_ValuesForm):
@@ -99,9 +90,8 @@ class NewCredentialForm(_ValuesForm):
             self.fields[f"key{number}"].initial = "" if number else "token"
             self.fields[f"value{number}"] = secret_lines("Value", required=not number)
         self.fields["origins"] = _origins_field(
-            "Where it may be sent. Without any, "
-            + ("an admin binds it" if pointing else "you or an admin bind it")
-            + " by first naming it in a connection."
+            "The addresses that it may be sent to. Without any, it takes that of the first connection in "
+            f"which {'an admin uses' if pointing else 'you or an admin use'} it."
         )
 
     def save(self) -> Credential:

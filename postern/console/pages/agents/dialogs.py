@@ -1,17 +1,16 @@
 """What the editor's dialogs share."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any, Self
 
 from django import forms as fields
 from django.http import HttpRequest
+from django.utils.text import capfirst
 
 from postern.console import forms
 from postern.console.pages.agents import describing
 from postern.console.pages.agents.describing import Spec
-from postern.errors import PosternError
 
 _ENTRY = re.compile(r"^(tools\[\d+\]|secrets\[\d+\]|model|limit|values)\.")
 
@@ -26,24 +25,17 @@ class DialogForm(forms.Form):
     def of(cls, request: HttpRequest, **options: Any) -> Self:
         return cls(request.POST.copy() if "submitted" in request.POST else None, **options)
 
-    @contextmanager
-    def catching(self) -> Iterator[None]:
+    def locate(self, place: str, message: str) -> tuple[str, str]:
         """Turns a place in the specification, such as tools[2].url, into this form's field."""
-        with super().catching():
-            try:
-                yield
-            except PosternError as error:
-                place = str(error.details.get("field"))
-                name = re.split(r"[.\[]", _ENTRY.sub("", place))[0]
-                error.details["field"] = name = self.renamed.get(name, name)
-                if name in self.fields or place.endswith("]"):
-                    message = error.message.removeprefix(f"{place}: ")
-                    error.message = message[:1].upper() + message[1:]
-                raise
+        name = re.split(r"[.\[]", _ENTRY.sub("", place))[0]
+        name = self.renamed.get(name, name)
+        if name in self.fields or place.endswith("]"):
+            message = capfirst(message.removeprefix(f"{place}: "))
+        return name, message
 
 
 class LimitForm(DialogForm):
-    calls = fields.IntegerField(label="At most this many calls", required=False, min_value=1)
+    calls = fields.IntegerField(label="At most this many calls", required=False, min_value=1, max_value=10**9)
     per = fields.ChoiceField(
         label="Each", choices=[(span, span.title()) for span in ("minute", "hour", "day")], initial="hour"
     )
