@@ -39,21 +39,12 @@ async def keep(sign_in: SignIn, provider: Provider, client: Mapping[str, str], f
     public = connector.public_values(values) if connector else {}
     origins = {provider.token_origin, *await loop.blocking(_service_origins, sign_in, connector, public)}
     record = partial(_record, sign_in, provider, found, origins)
-    owner = _owner(sign_in, keeps_secrets=bool(kept))
+    signed_in = saving.SignedIn(values, public, _owner(sign_in, keeps_secrets=bool(kept)), record)
     if again:
-        saved = await saving.replace_all(
-            again.pk, values, public_values=public, created_by_id=owner, also=record
-        )
+        saved = await saving.replace_all(again.pk, signed_in)
     else:
         saved = await saving.create_beside(
-            sign_in.client_id,
-            sign_in.name,
-            values,
-            workspace_id=workspace_id,
-            connector=sign_in.connector,
-            public_values=public,
-            created_by_id=owner,
-            also=record,
+            sign_in.client_id, sign_in.name, signed_in, workspace_id=workspace_id, connector=sign_in.connector
         )
     if issued.refresh_token:
         await refresh.adopt(saved.pk, values, refresh.Source("refresh_token", provider), issued)

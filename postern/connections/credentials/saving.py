@@ -1,6 +1,7 @@
 """How a worker saves tokens. Each is safe in the credential's row before any store is asked."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from django.db import transaction
 
@@ -11,9 +12,17 @@ from postern.connections.stores import actions as stores
 from postern.errors import Conflict
 from postern.runtime import loop
 
-Also = Callable[[Credential], None]  # Runs inside the transaction that saves the row.
-
 REMEMBERED = 20  # How many superseded values of one key a store may still be holding.
+
+
+@dataclass(frozen=True)
+class SignedIn:
+    """What a sign-in leaves in a credential."""
+
+    values: Mapping[str, str] = field(repr=False)
+    public_values: Mapping[str, str]
+    owner_id: int | None
+    record: Callable[[Credential], None]  # Runs inside the transaction that saves the row.
 
 
 async def update_values(credential_id: int, changes: Mapping[str, str | None], *, revision: int) -> None:
@@ -41,65 +50,49 @@ async def update_values(credential_id: int, changes: Mapping[str, str | None], *
 
 
 async def create_beside(
-    client_credential_id: int | None,
-    name: str,
-    values: Mapping[str, str],
-    *,
-    workspace_id: int,
-    connector: str = "",
-    origins: Iterable[str] = (),
-    public_values: Mapping[str, str] | None = None,
-    created_by_id: int | None = None,
-    also: Also | None = None,
+    client_credential_id: int | None, name: str, signed_in: SignedIn, *, workspace_id: int, connector: str
 ) -> Credential:
     """A new credential next to the client's, or in the default store if there is no client."""
 
-    @transaction.atomic
-    def save() -> Credential:
+    def new_row() -> Credential:
         client = rows.read(client_credential_id) if client_credential_id else None
         credential = Credential(
             workspace_id=workspace_id,
             name=pasted.name(name),
             connector=connector,
-            origins=pasted.origins(origins),
-            public_values=dict(public_values or {}),
-            created_by_id=created_by_id,
             store=client.store if client else stores.named_or_default("", workspace_id),
         )
         rows.place_own(credential, beside=client.path if client else "")
         rows.insert(credential)
-        rows.fill(credential, values)
-        credential.save()
-        if also:
-            also(credential)
         return credential
 
-    return _saved(await loop.blocking(save))
+    return await _keep(signed_in, new_row, Credential.save)
 
 
-async def replace_all(
-    credential_id: int,
-    values: Mapping[str, str],
-    *,
-    public_values: Mapping[str, str] | None = None,
-    created_by_id: int | None = None,
-    also: Also | None = None,
-) -> Credential:
+async def replace_all(credential_id: int, signed_in: SignedIn) -> Credential:
     """A secret that Postern did not write stays as it is, and the credential moves next to it."""
 
-    @transaction.atomic
-    def save() -> Credential:
+    def its_row() -> Credential:
         credential = rows.locked(credential_id)
         if not credential.written_by_postern:
             rows.place_own(credential, beside=credential.path)
-        credential.created_by_id = created_by_id
         credential.exposed_keys = []  # Whoever signed in has not agreed to hand their token to an agent.
-        if public_values is not None:
-            credential.public_values = dict(public_values)
-        rows.fill(credential, values)
-        rows.save_changed(credential)
-        if also:
-            also(credential)
+        return credential
+
+    return await _keep(signed_in, its_row, rows.save_changed)
+
+
+async def _keep(
+    signed_in: SignedIn, find_row: Callable[[], Credential], save_row: Callable[[Credential], None]
+) -> Credential:
+    @transaction.atomic
+    def save() -> Credential:
+        credential = find_row()
+        credential.created_by_id = signed_in.owner_id
+        credential.public_values = dict(signed_in.public_values)
+        rows.fill(credential, signed_in.values)
+        save_row(credential)
+        signed_in.record(credential)
         return credential
 
     return _saved(await loop.blocking(save))
