@@ -13,7 +13,7 @@ from postern.connections.credentials import actions as credentials
 from postern.connections.credentials import sealing
 from postern.connections.models import Credential
 from postern.errors import BadRequest, Conflict, Forbidden, Invalid, NotFound, PosternError
-from postern.oauth import advice, findings, providers, targets
+from postern.oauth import advice, findings, providers, sharing, targets
 from postern.oauth.models import Grant, Refresh, SignIn
 from postern.oauth.targets import Target
 from postern.runtime import doorbell, jobs
@@ -114,7 +114,7 @@ def disconnect(credential: Credential, *, actor: Membership) -> None:
     if not Grant.objects.filter(credential=credential).exists():
         raise Conflict(f"'{credential.name}' was not made by signing in, so there is nothing to disconnect.")
     credentials.clear_values(credential, actor=actor)
-    Refresh.objects.filter(credential=credential).update(shared=b"", shared_until=None)
+    sharing.withdraw(Refresh.objects.filter(credential=credential))
     SignIn.objects.filter(credential=credential).delete()
     changes.record(actor, "credential.disconnected", credential.name)
 

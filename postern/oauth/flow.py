@@ -60,9 +60,10 @@ def prune() -> None:
 
 async def _finish(sign_in_id: str) -> None:
     if not (sign_in := await loop.blocking(_claim, sign_in_id)):
-        return None
+        return
     try:
-        return await _exchange_and_keep(sign_in)
+        await _exchange_and_keep(sign_in)
+        return
     except Refused as refusal:
         error = advice.refused(providers.from_stored(sign_in.provider), refusal.error, refusal.description)
     except PosternError as failure:
@@ -71,7 +72,6 @@ async def _finish(sign_in_id: str) -> None:
         log.exception("A sign-in could not be finished.")
         error = PosternError("A worker failed while it finished this sign-in. Its log says why.")
     await loop.blocking(lambda: actions.fail(sign_in, error, while_in=State.FINISHING))
-    return None
 
 
 async def _exchange_and_keep(sign_in: SignIn) -> None:
@@ -102,8 +102,7 @@ async def _long_lived(provider: Provider, client: Mapping[str, str], issued: Iss
 
 async def _stored_client(sign_in: SignIn, provider: Provider) -> dict[str, str]:
     client = await opened.fresh(sign_in.client_id or 0)
-    if not sources.may_go_to(provider, client.origins, client.connector, client.workspace_id):
-        opened.check_bound(client, provider.token_origin)
+    await loop.blocking(sources.check_bound, client, provider)
     if not client.values.get("client_id"):
         raise Invalid(f"The client '{client.name}' no longer has a client_id.")
     return {key: client.values[key] for key in ("client_id", "client_secret") if client.values.get(key)}

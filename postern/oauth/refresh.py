@@ -7,18 +7,17 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Literal
 
 from django.db import DatabaseError
 from django.utils import timezone
 
 from postern import jsontext
-from postern.connections.credentials import opened, saving, sealing
+from postern.connections.credentials import opened, saving
 from postern.connections.credentials.opened import Opened
 from postern.connections.models import Credential, Health
 from postern.errors import Conflict, Denied, NotFound, PosternError, ServiceFailed, Unavailable
-from postern.oauth import endpoint, providers, turns
+from postern.oauth import endpoint, providers, sharing, turns
 from postern.oauth.endpoint import Issued, Refused
 from postern.oauth.models import Refresh
 from postern.oauth.provider import Provider
@@ -28,6 +27,7 @@ MARGIN = 60
 ASSUMED_LIFETIME = 3600
 REFUSAL_KEPT = 30  # For so long, calls get the provider's last "no" without asking it again.
 SAVING_PATIENCE = 150
+_NEEDED_VALUE = {"refresh_token": "refresh_token", "client_credentials": "client_id", "kept": "token"}
 
 log = logging.getLogger(__name__)
 
@@ -107,16 +107,14 @@ async def adopt(credential_id: int, values: Mapping[str, str], source: Source, i
     key = source.key(credential_id, values)
     token = _keep(key, _token_of(issued))
     if source.provider.refresh_tokens == "rotating":
-        await loop.blocking(_share, credential_id, key, token)
+        await loop.blocking(sharing.share, credential_id, key, token.value, token.until)
 
 
 async def verify(credential: Opened, source: Source) -> None:
     """Asks the provider whether the grant stands, and notes the answer on the credential."""
     key = source.key(credential.id, credential.values)
     _tokens.setdefault(key, AccessToken("", time.time() + MARGIN)).rejected = True
-    await loop.blocking(
-        lambda: Refresh.objects.filter(pk=credential.id).update(shared=b"", shared_until=None)
-    )
+    await loop.blocking(sharing.withdraw, Refresh.objects.filter(pk=credential.id))
     await access_token(credential, source)
 
 
@@ -153,10 +151,7 @@ async def _renew_for_all(key: str, credential: Opened, source: Source) -> Access
 async def _reread(credential: Opened, source: Source) -> Opened:
     """Another worker may have rotated the refresh token, and a spent one can cost the whole grant."""
     current = await opened.fresh(credential.id)
-    needed = {"refresh_token": "refresh_token", "client_credentials": "client_id", "kept": "token"}[
-        source.grant
-    ]
-    if current.origins != credential.origins or needed not in current.values:
+    if current.origins != credential.origins or _NEEDED_VALUE[source.grant] not in current.values:
         raise Superseded
     return current
 
@@ -166,8 +161,8 @@ async def _renew(credential: Opened, source: Source, row: Refresh) -> AccessToke
     old = _tokens.get(key)
     if old and old.usable:
         return old
-    if (shared := await loop.blocking(_shared, row, key)) and not (old and old.value == shared.value):
-        return _keep(key, shared)
+    if (shared := await loop.blocking(sharing.shared, row, key)) and not (old and old.value == shared[0]):
+        return _keep(key, AccessToken(*shared))
     if source.grant == "refresh_token":
         parameters = {"refresh_token": values["refresh_token"]}
     else:
@@ -184,7 +179,7 @@ async def _renew(credential: Opened, source: Source, row: Refresh) -> AccessToke
     if source.grant == "refresh_token" and issued.refresh_token not in ("", values["refresh_token"]):
         revision = await _store(credential, issued.refresh_token)
         key = source.key(credential.id, {**values, "refresh_token": issued.refresh_token})
-        await loop.blocking(_share, credential.id, key, token)
+        await loop.blocking(sharing.share, credential.id, key, token.value, token.until)
     elif (await _reread(credential, source)).revision != revision:
         raise Superseded
     await loop.blocking(_note_health, credential.id, revision, Health.OK)
@@ -266,16 +261,3 @@ def forget_expired() -> None:
         del _tokens[key]
     for refused in [refused for refused, (until, _) in _refusals.items() if until < now]:
         del _refusals[refused]
-
-
-def _share(credential_id: int, key: str, token: AccessToken) -> None:
-    sealed = sealing.seal_json({"key": key, "token": token.value}, f"access-token:{credential_id}")
-    until = datetime.fromtimestamp(token.until, UTC)
-    Refresh.objects.filter(pk=credential_id).update(shared=sealed, shared_until=until)
-
-
-def _shared(row: Refresh, key: str) -> AccessToken | None:
-    if not row.shared or not row.shared_until or row.shared_until.timestamp() <= time.time():
-        return None
-    shared = sealing.unseal_json(row.shared, f"access-token:{row.pk}")
-    return AccessToken(shared["token"], row.shared_until.timestamp()) if shared["key"] == key else None

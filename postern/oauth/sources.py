@@ -34,7 +34,7 @@ def of(credential: Opened, connection: Connection) -> Source | None:
         provider = providers.get(sign_in.provider)
         # At the connector's own address, being bound to the service covers the service's token URL.
         if connection.spec.url or connection.origin not in credential.origins:
-            _check_bound(credential, provider)
+            check_bound(credential, provider)
         _require(credential, ["client_id", "refresh_token"])
         return Source("refresh_token", provider)
     if auth.type == "oauth2-refresh":
@@ -93,12 +93,12 @@ def _by_own_connector(credential: Opened) -> Source | None:
 
 def _at(token_url: str, credential: Opened, keys: list[str]) -> Provider:
     provider = providers.at(token_url)
-    _check_bound(credential, provider)
+    check_bound(credential, provider)
     _require(credential, keys)
     return provider
 
 
-def _check_bound(credential: Opened, provider: Provider) -> None:
+def check_bound(credential: Opened, provider: Provider) -> None:
     if not may_go_to(provider, credential.origins, credential.connector, credential.workspace_id):
         opened.check_bound(credential, provider.token_origin)
 

@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from postern.oauth import check, discovery, flow, idle, providers, refresh, tokens  # noqa: F401
+from postern.oauth import check, discovery, flow, idle, providers, refresh, sharing, tokens  # noqa: F401
 from postern.oauth.models import Refresh
 from postern.runtime import events, loop, sweeps
 
@@ -13,4 +13,4 @@ events.subscribe("credential", tokens.forget)
 @sweeps.every(60)
 def forget_expired_tokens() -> None:
     loop.call_soon(refresh.forget_expired)
-    Refresh.objects.filter(shared_until__lt=timezone.now()).update(shared=b"", shared_until=None)
+    sharing.withdraw(Refresh.objects.filter(shared_until__lt=timezone.now()))

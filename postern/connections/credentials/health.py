@@ -1,25 +1,15 @@
 """What is known of whether a credential works."""
 
-import asyncio
-
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from postern.connections.models import Credential, Health
-from postern.runtime import loop
 
 __all__ = ["Health", "record", "report"]
 
 
 def report(credential_id: int, state: str, message: str = "") -> None:
-    """On the worker's loop it does not wait for the database."""
-    row = Credential.objects.filter(pk=credential_id)
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        _set(row, state, message)
-    else:
-        loop.spawn(loop.blocking(_set, row, state, message))
+    _set(Credential.objects.filter(pk=credential_id), state, message)
 
 
 def record(credential: Credential, state: str, message: str) -> None:
