@@ -10,6 +10,7 @@ from postern.connections.auth import Auth
 from postern.connections.request import Access
 
 LABEL = r"^[a-z0-9]([a-z0-9-]{0,30}[a-z0-9])?$"
+LABEL_IN_WORDS = "at most 32 lower-case letters, digits and inner hyphens"
 HEADER_NAME = r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+$"
 
 Kind = Literal["http", "mcp", "web"]

@@ -3,9 +3,10 @@
 from typing import Any
 
 import pydantic
+from pydantic_core import ErrorDetails
 
 from postern.connections.catalog.connector import Connector
-from postern.connections.catalog.format import ConnectorFormat
+from postern.connections.catalog.format import LABEL, LABEL_IN_WORDS, ConnectorFormat
 from postern.connections.catalog.mistakes import Mistake, at
 from postern.connections.network.addresses import Reach
 from postern.errors import Invalid
@@ -28,7 +29,7 @@ def compile_connector(
                 operation.arguments.check_schema()
         return connector
     except pydantic.ValidationError as error:
-        mistakes = [Mistake(_PLAINER.get(e["type"], e["msg"]), *e["loc"]) for e in error.errors()[:10]]
+        mistakes = [Mistake(_plainly(each), *each["loc"]) for each in error.errors()[:10]]
     except Mistake as mistake:
         mistakes = [mistake]
     except RecursionError:
@@ -37,3 +38,9 @@ def compile_connector(
     problems = (mistake.problem.removeprefix("Value error, ").rstrip(".") for mistake in mistakes)
     message = "; ".join(f"{key}: {text}" if key else text for key, text in zip(keys, problems, strict=True))
     raise Invalid(f"{source}: {message}.", code="invalid_connector", field=keys[0])
+
+
+def _plainly(error: ErrorDetails) -> str:
+    if error.get("ctx") == {"pattern": LABEL}:
+        return f"must be {LABEL_IN_WORDS}"
+    return _PLAINER.get(error["type"], error["msg"])

@@ -18,13 +18,18 @@ def text_of(data: bytes) -> str:
     return jsontext.file_text(data, "The file")
 
 
+def is_json(text: str) -> bool:
+    """Or is meant to be: with a `//` comment, YAML's complaint would mislead."""
+    return bool(re.match(r'\s*(//|\{\s*["/])', text))
+
+
 def parse(document: str | dict[str, Any]) -> dict[str, Any]:
     if isinstance(document, dict):
         return document
     if len(document) > MAX_BYTES:
         raise TooLarge(f"The file is over {MAX_BYTES >> 20} MiB.", field="document")
     text = document.removeprefix("\ufeff")
-    value = _json(text) if re.match(r'\s*\{\s*"', text) else _yaml(text)
+    value = _json(text) if is_json(text) else _yaml(text)
     if not isinstance(value, dict):
         raise _invalid("The file must be JSON or YAML that holds keys and values")
     return value
@@ -40,7 +45,8 @@ def _json(text: str) -> Any:
     try:
         level = [value := orjson.loads(text)]
     except orjson.JSONDecodeError as error:
-        raise _invalid(f"The file is not valid JSON at line {error.lineno}: {error.msg}") from None
+        problem = "JSON has no comments" if text.startswith("/", error.pos) else error.msg
+        raise _invalid(f"The file is not valid JSON at line {error.lineno}: {problem}") from None
     for _ in range(MAX_DEPTH):
         members = (parent.values() if type(parent) is dict else parent for parent in level)
         if not (level := [child for each in members for child in each if type(child) in (dict, list)]):

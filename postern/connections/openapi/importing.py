@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from postern.connections.auth import Auth
-from postern.connections.catalog.format import LABEL
+from postern.connections.catalog.format import LABEL, LABEL_IN_WORDS
 from postern.connections.catalog.patterns import compile_patterns
 from postern.connections.network import urls
 from postern.connections.openapi import reads
@@ -50,7 +50,7 @@ def connector_file(description: Description, choices: Choices) -> Node:
     """Adds a note to each endpoint that was confirmed as a read and cannot be one."""
     id, name = choices.id.strip() or description.id, prose(choices.name, 80) or description.name
     if not re.fullmatch(LABEL, id):
-        raise Invalid("An id is at most 32 lower-case letters, digits and inner hyphens.", field="id")
+        raise Invalid(f"An id is {LABEL_IN_WORDS}.", field="id")
     picked = _picked(description, choices)
     confirmed, rules = _reads(description, picked, set(choices.reads))
     file: Node = {

@@ -8,7 +8,6 @@ import ssl
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import TypeVar
 
 from postern.connections.credentials import pasted, sealing
@@ -45,8 +44,12 @@ class Client:
 
     async def read(self, path: str, *, with_mark: bool = False) -> tuple[Values, str]:
         """Its values, which are empty if nothing is there, and its mark."""
-        secret = await self._use(lambda backend: backend.read(path, with_mark=with_mark))
-        return (_values(secret), secret.mark) if secret else ({}, "")
+
+        def read(backend: Backend) -> tuple[Values, str]:
+            secret = backend.read(path, with_mark=with_mark)
+            return (_values(secret), secret.mark) if secret else ({}, "")
+
+        return await self._use(read)
 
     async def write(self, path: str, mark: str, change: Callable[[Values], Values]) -> bool:
         """Writes what `change` makes of the values there. True once a read shows them."""
@@ -142,9 +145,11 @@ def _values(secret: Secret) -> Values:
     content = secret.content
     if isinstance(content, str):
         text = pasted.trim(content)
-        content = {"token": text}
-        with suppress(ValueError, RecursionError):
-            content = json.loads(text) if text.startswith("{") else content
+        try:
+            content = json.loads(text) if text.startswith("{") and ":" in text else {"token": text}
+        except (ValueError, RecursionError):
+            # Taken as one token, it would carry all of its values to the service.
+            raise Problem("the secret looks like a JSON object, but is not valid JSON") from None
     texts = {
         key: pasted.trim(value) if isinstance(value, str) else json.dumps(value)
         for key, value in content.items()

@@ -1,7 +1,6 @@
 """Agents as a file for git: `{"agents": [{"name", "spec"}]}`, or one of those, in JSON or YAML."""
 
 import json
-import re
 from collections import Counter
 from typing import Any
 
@@ -10,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from postern import jsontext, yamltext
 from postern.agents.spec import validated
+from postern.connections.openapi import documents
 from postern.errors import Invalid, TooLarge
 
 MAX_BYTES = 32 * 1024 * 1024
@@ -41,7 +41,7 @@ def read(data: bytes, source: str) -> list[Entry]:
     if len(data) > MAX_BYTES:
         raise TooLarge(f"{source} is over {MAX_BYTES >> 20} MiB.")
     text = jsontext.file_text(data, source)
-    is_json = source.lower().endswith(".json") or re.match(r'\s*\{\s*"', text)
+    is_json = source.lower().endswith(".json") or documents.is_json(text)
     given = jsontext.parse(text.encode(), source) if is_json else yamltext.parse(text, source)
     if given is None:
         raise Invalid(f"{source} is empty.")

@@ -43,6 +43,7 @@ def go(method, path, args=(), more=None, **request):
         (go("GET", "/t/{arg.idd}", ["id"]), "{arg.idd} names no argument. The nearest: id"),
         (go("GET", "/t/{id}", ["id"]), "request.path: must be an encoded path"),
         (go("GET", "/t/../u"), "request.path: "),
+        ({"id": "Desk"}, "id: must be at most 32 lower-case letters"),
         (go("GET", "/t", ["id"]), "operations.go.args.id: is not used"),
         (go("GET", "/t", json={}), "a GET has no body"),
         (go("GET", "/t/{arg.id|comas}", ["id"]), "no encoder 'comas'. The nearest: commas"),

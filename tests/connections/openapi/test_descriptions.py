@@ -104,6 +104,7 @@ UNREADABLE = {
     "no `openapi` key": "name: x",
     "no operations": "openapi: 3.1.0",
     "holds keys and values": "<html></html>",
+    "line 2: JSON has no comments": '{\n  // Ours\n  "openapi": "3.1.0"}',
     "not valid JSON at line 2": '{"a":\n}',
     "line 2: found character": "a:\n\tb: 1",
     "'a' is repeated": "a: 1\na: 2",

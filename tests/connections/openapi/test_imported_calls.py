@@ -162,6 +162,14 @@ def test_a_connector_is_downloaded_replaced_and_deleted(each_workspace, service)
     assert api.get("/connectors/shop").status_code == 404
 
 
+def test_an_import_that_replaces_can_be_run_from_the_start(workspace, service):
+    for _ in range(2):
+        import_shop(workspace, service, replace=True)
+
+    log = expect(workspace.api.get("/changes", params={"q": "connector"}))["items"]
+    assert [change["action"] for change in log] == ["connector.replaced", "connector.created"]
+
+
 def test_a_replaced_address_does_not_get_the_credential(workspace, service):
     import_shop(workspace, service)
     agent = shop_agent(workspace)

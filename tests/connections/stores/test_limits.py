@@ -53,6 +53,17 @@ def test_a_path_belongs_to_one_credential_however_it_is_reached(workspace, vault
         assert "key'" in refusal(point(workspace.api, path, "second", store), 409)["message"]
 
 
+def test_a_secret_with_a_slip_in_its_json_is_not_taken_for_one_token(workspace, service, start_store):
+    expect(add(workspace.api, azure := start_store(outside.Azure)))
+    for text in '{"token": "%s",}', "{'token': '%s'}", "{token: %s}":
+        azure.put("team-slip", text % secret())
+        assert "not valid JSON" in refusal(point(workspace.api, "team-slip"), 503)["message"]
+
+    azure.put("team-slip", token := secret("{", "}"))
+    expect(point(workspace.api, "team-slip"))
+    assert Probe(workspace, service).sent() == token
+
+
 def test_only_an_admin_binds_a_secret_that_postern_did_not_write(workspace, service, vault):
     vault.put("team/theirs", token := secret())
     expect(add(workspace.api, vault))

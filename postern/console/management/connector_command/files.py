@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from postern.connections.catalog import loading
-from postern.connections.catalog.format import LABEL
+from postern.connections.catalog.format import LABEL, LABEL_IN_WORDS
 from postern.errors import Conflict, Invalid
 
 
 def new(id: str, folder: Path) -> Iterator[str]:
     if not re.fullmatch(LABEL, id):
-        raise Invalid("An id is at most 32 lower-case letters, digits and inner hyphens.")
+        raise Invalid(f"An id is {LABEL_IN_WORDS}.")
     if id in loading.built_in_files():
         raise Conflict(f"The catalog has a connector '{id}'. Choose another id.")
     text = Path(__file__).with_name("template.yaml").read_text("utf-8")
