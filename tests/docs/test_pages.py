@@ -1,10 +1,11 @@
 """The manual is complete, and its links lead somewhere."""
 
 import re
+import subprocess
 
 import pytest
 
-from tests.rig import Installation, manual
+from tests.rig import Installation, manual, require
 from tests.rig.programs import ROOT
 
 PAGES = [
@@ -45,6 +46,33 @@ def test_every_relative_link_and_anchor_resolves(page):
     links = re.findall(r"\]\((?!\w+:)([^)\s]+)", re.sub(r"`[^`\n]*`", "", prose(ROOT / page)))
 
     assert [link for link in links if not leads_somewhere(ROOT / page, link)] == []
+
+
+def test_a_test_reads_each_pages_examples_in_each_language():
+    tests = "".join(path.read_text() for path in ROOT.glob("tests/*/test_*.py"))
+    shown = {
+        (page, kind) for page in PAGES if page.startswith("docs/") for kind, _ in manual.blocks(page) if kind
+    }
+
+    assert len(shown) > 20
+    assert [each for each in shown if 'manual.examples("{}", "{}")'.format(*each) not in tests] == []
+
+
+def test_every_make_command_has_a_rule_and_the_readmes_two_run_postern_and_its_tests():
+    def planned(*targets):
+        command = [require("make"), "--dry-run", "--always-make", *targets]
+        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+
+    run, test = map(planned, re.findall(r"(?m)^make (\w+)", *manual.examples("README.md", "sh")))
+    named = {
+        name
+        for page in PAGES
+        for name in re.findall(r"(?m)(?:`|^)make (\w+)(?:`|$| +#| [A-Z]+=)", (ROOT / page).read_text())
+    }
+
+    assert re.search(r"(?s)-m venv.*pip install.*postern up", run)
+    assert re.search(r"(?s)-m venv.*pip install.*bin/pytest", test)
+    assert len(named) > 5 and planned(*named)
 
 
 def test_every_command_is_listed(tmp_path):

@@ -10,7 +10,6 @@ import subprocess
 import sys
 import sysconfig
 import tomllib
-import venv
 from importlib.metadata import distribution
 from zipfile import ZipFile
 
@@ -18,12 +17,13 @@ import pytest
 from packaging.requirements import Requirement
 
 from tests.operations.journey import read_and_approved_write
-from tests.rig import Installation, require
+from tests.rig import Installation, manual, require
 from tests.rig.programs import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
-PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check", "--no-cache-dir"]
-OFFLINE = ["--no-index", "--no-build-isolation"]
+PIP = [sys.executable, "-m", "pip", "--quiet", "--no-cache-dir"]
+# pip reads a false PIP_NO_BUILD_ISOLATION as --no-build-isolation.
+OFFLINE = {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 
 
 def run(*command, **options):
@@ -50,7 +50,7 @@ def repository(tmp_path_factory):
     """The working tree, less what git ignores, as one commit."""
     folder, git = tmp_path_factory.mktemp("repository"), require("git")
     shutil.copytree(ROOT / "postern", folder / "postern", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ".gitignore", "pyproject.toml", "README.md", "LICENSE", "NOTICE":
+    for name in ".gitignore", "pyproject.toml", "README.md", "LICENSE", "NOTICE", "requirements.txt":
         shutil.copy(ROOT / name, folder)
     author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
     env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
@@ -62,7 +62,7 @@ def repository(tmp_path_factory):
 @pytest.fixture(scope="module")
 def wheel(repository, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    run(*PIP, "wheel", *OFFLINE, "--no-deps", "--wheel-dir", folder, repository)
+    run(*PIP, "wheel", "--no-deps", "--wheel-dir", folder, repository, env=os.environ | OFFLINE)
     return next(folder.glob("postern-*.whl"))
 
 
@@ -85,14 +85,18 @@ def test_the_wheel_holds_every_file_of_the_package_and_the_licences(repository, 
 def test_installed_elsewhere_it_does_the_main_job(source, wheel, repository, tmp_path, service, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    venv.create(place := tmp_path / "venv", symlinks=True)
+    place = tmp_path / "venv"
+    [script] = [text for text in manual.examples("docs/deployment.md", "sh") if "pip install" in text]
+    make, install = map(str.split, script.replace("/opt/postern", str(place)).splitlines())
+    assert (make[0], install[-1]) == ("python3", ".")
+    run(sys.executable, *make[1:])
     packages = tmp_path / sysconfig.get_path("purelib", "venv", {"base": "venv"})
     lend(PROJECT["project"]["dependencies"], packages)
     (builder := tmp_path / "builder").mkdir()
     lend(PROJECT["build-system"]["requires"], builder)
     target = wheel if source == "wheel" else f"git+{repository.as_uri()}"
-    install = [*PIP, "--python", place / "bin/python", "install", *OFFLINE, "--no-compile", target]
-    run(*install, env=os.environ | {"PYTHONPATH": str(builder)})
+    env = os.environ | OFFLINE | {"PYTHONPATH": str(builder), "PIP_NO_CACHE_DIR": "1"}
+    run(*install[:-1], target, cwd=repository, env=env)
     where = run(place / "bin/python", "-c", "import postern; print(postern.__file__)")
     assert where.startswith(str(packages))
     monkeypatch.setattr(Installation, "program", [str(place / "bin/postern")])

@@ -1,4 +1,4 @@
-"""The manual's nginx configuration, in a real nginx."""
+"""The manual's nginx configuration in a real nginx, and its Prometheus job through that."""
 
 import re
 import ssl
@@ -7,9 +7,10 @@ import httpx
 import pytest
 import trustme
 
+from postern import yamltext
 from postern.console.management.doctor import local
 from postern.errors import Unavailable
-from tests.rig import Installation, Process, free_port, manual, require
+from tests.rig import Installation, Process, free_port, manual, require, secret
 from tests.rig.agents import http_agent
 from tests.rig.programs import listening
 
@@ -36,15 +37,27 @@ def nginx(folder, authority, installation, console, gateway):
     return Process(command, folder / "nginx.log", lambda: listening(gateway))
 
 
+def scrape(client, target, token):
+    """As Prometheus reads the job, whose defaults are http, /metrics and a bearer token."""
+    [job] = yamltext.parse(*manual.examples("docs/deployment.md", "yaml"), "the manual")["scrape_configs"]
+    assert job.keys() == {"job_name", "scheme", "authorization", "static_configs"}
+    assert (list(job["authorization"]), job["static_configs"]) == (
+        ["credentials_file"],
+        [{"targets": ["postern.example.com"]}],
+    )
+    return client.get(f"{job['scheme']}://{target}/metrics", headers={"Authorization": f"Bearer {token}"})
+
+
 def test_behind_the_manuals_proxy_calls_pass_unchanged_and_doctor_is_content(tmp_path, service):
     (authority := trustme.CA()).cert_pem.write_to_path(trusted := tmp_path / "authority.pem")
     console, gateway = free_port(), free_port()
-    urls = {
+    settings = {
+        "POSTERN_METRICS_TOKEN": (token := secret()),
         "POSTERN_URL": f"https://127.0.0.1:{console}",
         "POSTERN_GATEWAY_URL": f"https://127.0.0.1:{gateway}",
     }
     with (
-        Installation(tmp_path, workers=1, env=urls) as proxied,
+        Installation(tmp_path, workers=1, env=settings) as proxied,
         nginx(tmp_path, authority, proxied, console, gateway),
         httpx.Client(verify=ssl.create_default_context(cafile=trusted), trust_env=False) as client,
     ):
@@ -56,6 +69,8 @@ def test_behind_the_manuals_proxy_calls_pass_unchanged_and_doctor_is_content(tmp
         assert [(each.path, each.json[0]) for each in service.requests] == [
             ("/v1/a%2Fb", n) for n in range(3)
         ]
+
+        assert "postern_workers 1" in scrape(client, f"127.0.0.1:{console}", token).text
 
         checked = proxied.command("doctor", env={"SSL_CERT_FILE": str(trusted)})
         assert checked.returncode == 0, checked.stdout
