@@ -144,6 +144,6 @@ def test_a_failed_request_says_so_and_a_signed_out_one_goes_to_sign_in(chromium,
     page.context.set_offline(False)
 
     person.post("/sign-out")
-    page.evaluate("htmx.ajax('GET', 'waiting', '#dialog'); null")
+    # The page's next poll finds that out.
     expect(page).to_have_url(f"{workspace.installation.url}/sign-in?next=/w/{workspace.slug}/people")
     chromium.problems = [line for line in chromium.problems if not re.search("DISCONNECTED|htmx:", line)]

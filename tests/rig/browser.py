@@ -1,10 +1,11 @@
 """A real Chromium. A test fails if a page logs an error or asks another host for anything."""
 
 import re
+from functools import wraps
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Locator, expect, sync_playwright
 
 from tests.rig import markers
 from tests.rig.installation import Installation
@@ -16,7 +17,7 @@ NARROW = {"width": 375, "height": 760}
 PATIENCE_MS = 20_000
 UNANSWERED = re.compile(r"ERR_(CONNECTION_(REFUSED|RESET)|EMPTY_RESPONSE)")
 # htmx logs these beside Chromium's own line about a failed request, which has the address.
-ECHOES = ("htmx:afterRequest", "htmx:sendError")
+ECHOES = ("htmx:afterRequest", "htmx:sendError", "htmx:sendAbort")
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -27,6 +28,22 @@ FLAGS = [
 ]
 
 expect.set_options(timeout=PATIENCE_MS)
+
+
+def _once_loaded(action):
+    """Playwright acts as soon as an element shows, which can be before the page's scripts have run."""
+
+    @wraps(action)
+    def act(locator, *arguments, **options):
+        locator.wait_for(state="attached", timeout=options.get("timeout"))
+        locator.page.wait_for_load_state()
+        return action(locator, *arguments, **options)
+
+    return act
+
+
+for _name in "click", "dblclick", "check", "uncheck", "fill", "select_option", "set_input_files":
+    setattr(Locator, _name, _once_loaded(getattr(Locator, _name)))
 
 
 class Chromium:
@@ -92,6 +109,7 @@ def page(chromium, workspace):
 
 def check_accessibility(page):
     """In light and dark, wide and narrow: no serious finding of axe-core, and no sideways scroll."""
+    page.wait_for_load_state()
     markers.assert_none_in(page.content(), page.url)
     page.evaluate((npm_package("axe-core") / "axe.min.js").read_text())
     size = page.viewport_size

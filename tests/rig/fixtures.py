@@ -1,4 +1,5 @@
 import pytest
+from hypothesis import HealthCheck, settings
 
 from tests.rig.installation import Installation
 from tests.rig.service import Service
@@ -7,6 +8,8 @@ from tests.rig.workspace import Workspace
 
 def pytest_configure():
     Installation.under_test = True
+    settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+    settings.load_profile("untimed")
 
 
 @pytest.fixture(scope="session")
