@@ -1,7 +1,7 @@
 import argparse
 import resource
 
-from benchmarks import footprint, growth, latency, production, scale, throughput
+from benchmarks import features, footprint, growth, latency, production, scale, throughput
 from benchmarks.stage import Stage
 
 BENCHMARKS = {
@@ -24,6 +24,7 @@ BENCHMARKS = {
         growth.floods,
         scale.console,
         scale.replay,
+        features.features,
         footprint.idle,
         production.postgresql,
     )
