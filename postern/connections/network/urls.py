@@ -61,9 +61,10 @@ class Parts(NamedTuple):
 
 def split(url: str) -> Parts:
     """An http or https URL, normalised. An empty path is "/". A fragment is never sent, so it is dropped."""
-    match = _URL.fullmatch(url.strip()) if len(url) <= MAX_LENGTH else None
-    if not match:
-        raise Invalid(f"A URL must begin with http:// or https://, and be at most {MAX_LENGTH:,} characters.")
+    if len(url) > MAX_LENGTH:
+        raise Invalid(f"A URL has at most {MAX_LENGTH:,} characters.")
+    if not (match := _URL.fullmatch(url.strip())):
+        raise Invalid("A URL must begin with http:// or https://.")
     scheme, authority, path, query = match.groups("")
     origin, host = _origin_and_host(scheme.lower(), authority)
     return Parts(origin, host, clean_path(path or "/"), clean_query(query))
