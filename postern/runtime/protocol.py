@@ -1,11 +1,45 @@
-"""The HTTP parser of both ports."""
+"""How both ports read and write HTTP."""
 
 import asyncio
+from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 MAX_HEAD = 512 * 1024  # More than one read, whose start may be the body of the request before.
 MAX_HEADERS = 256
+GATHERED_BYTES = 64 * 1024
+
+
+class Gathering:
+    """A transport that joins the writes of one turn of the loop.
+
+    Uvicorn writes a reply's head and body apart, and each packet costs both ends a system call.
+    """
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._call_soon = asyncio.get_running_loop().call_soon
+        self._gathered = b""
+        self.is_closing = transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if not self._gathered:
+            self._call_soon(self._flush)
+        self._gathered += data
+        if len(self._gathered) > GATHERED_BYTES:  # So that a slow reader still holds its writer back.
+            self._flush()
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self) -> None:
+        data, self._gathered = self._gathered, b""
+        if data and not self.is_closing():
+            self._transport.write(data)
 
 
 class BoundedHead(HttpToolsProtocol):
@@ -15,7 +49,7 @@ class BoundedHead(HttpToolsProtocol):
     _head_timer: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
+        super().connection_made(cast(asyncio.Transport, Gathering(transport)))
         self._await_head()
 
     def connection_lost(self, exc: Exception | None) -> None:
