@@ -4,7 +4,6 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from copy import copy
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -43,7 +42,7 @@ def _write(outcomes: list[Record], admissions: list[Admission]) -> list[Admissio
             _upsert(outcomes)
         return []
     # A try that is rolled back must leave no mark on the next.
-    admissions = [Admission(copy(each.record), doubts=each.doubts) for each in admissions]
+    admissions = [Admission(each.record.copy(), doubts=each.doubts) for each in admissions]
     # What is about to be sent must survive a power cut. An outcome need only survive the process.
     with _turn(durable=bool(admissions)), transaction.atomic(savepoint=False):
         if admissions:

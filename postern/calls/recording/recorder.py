@@ -12,6 +12,9 @@ from postern.calls.recording.record import Record
 from postern.errors import Unavailable
 from postern.runtime import logs, loop, shares
 
+ENOUGH = 32
+TURNS = 2
+
 logger = logging.getLogger(__name__)
 
 # The ids of calls that this worker may have marked as sending, until their outcomes are stored.
@@ -92,9 +95,20 @@ def _submit(item: Record | Admission) -> asyncio.Future[Any]:
     return future
 
 
+async def _gather() -> None:
+    """Waits for the calls that are only a turn or two behind. A commit costs as much as a dozen rows."""
+    count = 0
+    while count < len(_queue) < ENOUGH:
+        count = len(_queue)
+        for _ in range(TURNS):
+            await asyncio.sleep(0)
+
+
 async def _write_queue() -> None:
     logs.call_id.set("")  # One call started this task, but it writes for all.
-    while batch := _queue[: ledger.MAX_BATCH]:
+    while _queue:
+        await _gather()
+        batch = _queue[: ledger.MAX_BATCH]
         del _queue[: ledger.MAX_BATCH]
         outcomes = [item for item, _ in batch if isinstance(item, Record)]
         admissions = [item for item, _ in batch if isinstance(item, Admission)]

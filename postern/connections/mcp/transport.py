@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -24,6 +25,8 @@ TOTAL_SECONDS = 3600
 MAX_IDLE_RESUMES = 3
 
 Notify = Callable[[Json], Awaitable[None]]
+
+_split = lru_cache(maxsize=1024)(urls.split)
 
 
 @dataclass(slots=True)
@@ -77,7 +80,7 @@ class Transport:
         await _release(await self._open("POST", message, "read"))
 
     async def _open(self, method: str, message: Json | None, access: Access, **more: str) -> StreamedReply:
-        origin, host, path, query = urls.split(self.connection.url)
+        origin, host, path, query = _split(self.connection.url)
         headers = {**self.connection.headers, **self.headers, **more}
         headers["accept"] = "application/json, text/event-stream"
         body = b""
