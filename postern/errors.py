@@ -17,6 +17,10 @@ class PosternError(Exception):
         self.code = code or self.code
         self.details = details
 
+    def let_go(self) -> None:
+        """Once it is answered. Its frames hold the request, in a cycle that only a full collection frees."""
+        self.__traceback__ = self.__context__ = self.__cause__ = None
+
     def as_json(self) -> dict[str, Any]:
         return {"code": self.code, "message": self.message, **self.details}
 

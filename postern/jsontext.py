@@ -2,6 +2,7 @@
 
 import json
 import math
+from codecs import BOM_UTF8
 from collections import Counter
 from typing import Any
 
@@ -10,8 +11,10 @@ import orjson
 from postern.errors import Invalid, TooLarge
 
 MAX_DEPTH = 64
-MAX_CONTAINERS = 1_000_000  # Three bytes of `[],` take seventy in memory.
+MAX_CONTAINERS = 1_000_000
+CONTAINER_BYTES = 70  # What the three bytes of `[],` take in memory.
 
+_INTEGERS = range(-(2**63), 2**64)
 _SLICE = 256 * 1024
 _CONTAINERS = frozenset({dict, list})
 _HINTS = {
@@ -32,18 +35,21 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return value
 
 
+def _whole(text: str) -> int:
+    if len(text) > 18 and int(text) not in _INTEGERS:
+        raise ValueError(f"{text[:40]} does not fit in 64 bits")
+    return int(text)
+
+
 def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(f"{text[:40]} is not a finite number")
     return number
 
 
+# Another thread can take its turn in each hook, so a long text does not keep the interpreter.
 _decode = json.JSONDecoder(
-    object_pairs_hook=_object,
-    parse_float=_finite,
-    parse_constant=_finite,
-    # Only in a hook can another thread take its turn, and a long list of integers would otherwise call none.
-    parse_int=lambda text: int(text),
+    object_pairs_hook=_object, parse_int=_whole, parse_float=_finite, parse_constant=_finite
 ).decode
 
 
@@ -72,20 +78,30 @@ def _count_containers(data: bytes) -> int:
     return count
 
 
+def _brackets(data: bytes) -> int:
+    return data.count(b"{") + data.count(b"[")
+
+
+def swelling(data: bytes) -> int:
+    """About how many more bytes it takes once it is parsed."""
+    return min(_brackets(data), MAX_CONTAINERS) * CONTAINER_BYTES
+
+
 def check_size(data: bytes, what: str = "The body") -> None:
-    if data.count(b"{") + data.count(b"[") > MAX_CONTAINERS and _count_containers(data) > MAX_CONTAINERS:
+    if _brackets(data) > MAX_CONTAINERS and _count_containers(data) > MAX_CONTAINERS:
         raise TooLarge(f"{what} holds more than {MAX_CONTAINERS:,} JSON objects and lists.")
 
 
 def parse(data: bytes, what: str = "The body") -> Any:
     """Parses JSON that every other parser would read the same way."""
-    if (brackets := data.count(b"{") + data.count(b"[")) > MAX_CONTAINERS:
+    if (brackets := _brackets(data)) > MAX_CONTAINERS:
         check_size(data, what)
     try:
-        value = _decode(data.decode("utf-8-sig"))
+        value = _decode(data.removeprefix(BOM_UTF8).decode())
         if brackets > MAX_DEPTH and _too_deep(value):
             raise RecursionError
-        orjson.dumps(value)  # Refuses lone surrogates and integers past 64 bits.
+        if b"\\" in data:
+            orjson.dumps(value)  # Refuses an escape that is half of a character.
     except RecursionError:
         raise Invalid(f"{what} nests JSON more than {MAX_DEPTH} levels deep.") from None
     except json.JSONDecodeError as error:

@@ -44,7 +44,7 @@ class Ask:
     operation: str = ""
     arguments: dict[str, Any] | None = None
     raw: RawAsk | None = None
-    size: int = 0  # Of the body or the arguments, in bytes, once it is prepared.
+    size: int = 0  # Of the body or the arguments, in bytes. An estimate until it is prepared.
 
     def fingerprint(self, agent_id: int) -> str:
         """Equal for the same request, through whichever door it came."""

@@ -10,7 +10,7 @@ from postern.runtime import loop
 
 
 async def call(caller: Caller, connection: str, operation: str, arguments: dict[str, Any]) -> Answer:
-    ask = Ask(connection, operation, arguments)
+    ask = Ask(connection, operation, arguments, size=caller.body_bytes)
     found = caller.agent.connections.get(connection)
     if found and found.kind == "web":
         return await following.fetch(caller, ask)

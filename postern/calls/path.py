@@ -30,6 +30,8 @@ async def call(caller: Caller, ask: Ask, *, may_stream: bool = False) -> Answer:
     try:
         prepared = await prepare(ask, record)
         await loop.by_size(ask.size, _judge_and_mark, prepared, record)
+        if record.effect == "approval":
+            record.held, record.digest = await for_approval(prepared, record)
     except PosternError as error:
         if earlier := await _earlier_call(ask, record):
             logs.call_id.set(earlier)
@@ -72,12 +74,17 @@ def judge(prepared: Prepared, record: Record) -> None:
 
 
 def _judge_and_mark(prepared: Prepared, record: Record) -> None:
-    """Also notes what a repeat is known by, and what an approver will be shown."""
+    """Also notes what a repeat is known by."""
     judge(prepared, record)
     if record.access == "write" or record.asked_for_again:
         record.fingerprint = prepared.ask.fingerprint(record.agent.id)
-    if record.effect == "approval":
-        record.held, record.digest = prepared.held(record.trace), prepared.digest()
+
+
+async def for_approval(prepared: Prepared, record: Record) -> tuple[str, str]:
+    """All that is needed to show and send the call, as JSON, and its digest."""
+    size = prepared.ask.size
+    held = await loop.by_size(size, prepared.held, record.trace)
+    return await loop.by_size(size, dump, held), await loop.by_size(size, prepared.digest)
 
 
 async def carry_out(prepared: Prepared, record: Record, progress: Progress | None, may_stream: bool) -> Any:

@@ -14,7 +14,7 @@ from postern.calls.kinds.raw import RawCall
 from postern.calls.kinds.tool import ToolCall
 from postern.calls.mentions.kind import MentionsCall
 from postern.calls.model.kind import ModelCall
-from postern.calls.recording.record import Record, dump
+from postern.calls.recording.record import Record, dump_bytes
 from postern.calls.web.kinds import FetchCall
 from postern.connections.connection import Connection
 from postern.connections.mcp import tools
@@ -41,7 +41,7 @@ async def prepare(ask: Ask, record: Record, lookups: dict[str, Any] | None = Non
         raise Denied("This agent is paused. Nothing was sent. A workspace editor can resume it.", paused=True)
     if record.door == "run":
         return HandOver(ask, record.agent)
-    text = ask.raw.body if ask.raw else dump(ask.arguments).encode()
+    text = ask.raw.body if ask.raw else await loop.by_size(ask.size, dump_bytes, ask.arguments)
     ask.size = size = len(text)
     if size > 4 * PREVIEW_BYTES:
         record.arguments = None  # Too long to be recorded, which spares the recorder finding that out.

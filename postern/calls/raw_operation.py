@@ -7,6 +7,7 @@ from urllib.parse import quote, urlencode
 import jsonschema_rs
 import orjson
 
+from postern import jsontext
 from postern.calls.bodies import reply_json
 from postern.calls.call import RawAsk
 from postern.connections.connection import Connection
@@ -44,15 +45,14 @@ def from_arguments(arguments: dict[str, Any]) -> RawAsk:
     ]
     headers = {name.lower(): value for name, value in arguments.get("headers", {}).items()}
     body = arguments.get("body")
-    if body is not None and not isinstance(body, str):
+    if is_json := body is not None and not isinstance(body, str):
         headers.setdefault("content-type", "application/json; charset=utf-8")
-        body = orjson.dumps(body, option=orjson.OPT_SORT_KEYS).decode()
     return RawAsk(
         arguments.get("method", "GET").upper(),
         path if path.startswith("/") or not path else f"/{path}",
         "&".join(filter(None, [query, urlencode(pairs)])),
         headers,
-        (body or "").encode(),
+        jsontext.canonical(body) if is_json else (body or "").encode(),
     )
 
 

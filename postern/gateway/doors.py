@@ -5,7 +5,6 @@ from urllib.parse import parse_qs, parse_qsl, unquote
 
 from django.conf import settings
 
-from postern import jsontext
 from postern.calls import listing, operations, path
 from postern.calls.call import Ask, Caller, RawAsk
 from postern.calls.held import waiting
@@ -15,7 +14,6 @@ from postern.gateway import links
 from postern.gateway.callers import MAX_WAIT
 from postern.gateway.exchange import Exchange
 from postern.gateway.relay import answer_headers, relay
-from postern.runtime import loop
 
 _HOST = re.compile(r"[\w.:\[\]-]{1,255}", re.ASCII)
 _CALL_ID = re.compile(r"call_[0-9a-f]{1,35}")
@@ -32,7 +30,7 @@ async def tools(exchange: Exchange, caller: Caller, name: str) -> None:
             raise await _unknown_tool(caller, unquote(name))
         body = await exchange.body()
         caller.body_bytes = len(body)
-        arguments = await loop.by_size(len(body), jsontext.parse, body) if body.strip() else {}
+        arguments = await exchange.parse(body) if body.strip() else {}
         if not isinstance(arguments, dict):
             raise Invalid("The body must be a JSON object of arguments.", code="invalid_arguments")
     except PosternError as error:

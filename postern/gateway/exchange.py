@@ -5,7 +5,9 @@ from typing import Any
 
 import orjson
 
+from postern import jsontext
 from postern.errors import BadRequest, PosternError, TooLarge
+from postern.runtime import loop
 from postern.runtime.shares import Claim
 
 MAX_BODY = 32 * 1024 * 1024
@@ -47,6 +49,10 @@ class Exchange:
             if not message["more_body"]:
                 return b"".join(chunks)
         raise BadRequest("The request was cut off. Nothing was sent.")
+
+    async def parse(self, body: bytes) -> Any:
+        self.claim.add_bytes(await loop.by_size(len(body), jsontext.swelling, body))
+        return await loop.by_size(len(body), jsontext.parse, body)
 
     async def disconnected(self) -> None:
         """Returns when the agent hangs up. Call it only after reading the body."""

@@ -53,6 +53,7 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
             claim.release()
     except Exception as error:
         explained = _explain(error)
+        explained.let_go()
         # Once a reply has begun, leaving it unfinished is the only way to say that it is not whole.
         if not exchange.begun:
             await exchange.error(explained)

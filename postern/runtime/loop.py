@@ -6,8 +6,10 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Awaitable, Callable, Coroutine
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
@@ -26,6 +28,8 @@ BLOCKING_THREADS = 12  # Each may hold a database connection.
 SMALL_BYTES = 8 * 1024
 LARGE_BYTES = 128 * 1024
 SWITCH_SECONDS = 0.0005
+LONG_SECONDS = 0.004
+GIVE_WAY_SECONDS = 0.002
 
 log = logging.getLogger(__name__)
 
@@ -79,15 +83,28 @@ async def by_size(size: int, function: Callable[..., T], *args: Any) -> T:
         return function(*args)
     if size > LARGE_BYTES:
         return await compute(function, *args)
-    async with shares.current().computing:  # A thread would cost more than the work. One piece a turn.
+    async with _turn():  # A thread would cost more than the work.
         await asyncio.sleep(0)
         return function(*args)
 
 
 async def compute(function: Callable[..., T], *args: Any) -> T:
-    """Runs long work on a thread: one piece at a time for each agent."""
-    async with shares.current().computing:
+    """Runs long work on a thread."""
+    async with _turn():
         return await asyncio.to_thread(function, *args)
+
+
+@asynccontextmanager
+async def _turn() -> AsyncIterator[None]:
+    """One piece of work at a time for each agent."""
+    async with shares.current().computing:
+        began = time.process_time()
+        try:
+            yield
+        finally:
+            # A library's long step keeps the interpreter. The calls that it held up end before the next.
+            if time.process_time() - began > LONG_SECONDS:
+                await asyncio.sleep(GIVE_WAY_SECONDS)
 
 
 def start() -> None:

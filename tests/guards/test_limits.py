@@ -131,6 +131,18 @@ def test_an_agent_has_a_share_of_bytes_and_gets_it_back(capped, agent, service):
     eventually(lambda: agent.call("api.request", path="/").status_code == 200)
 
 
+def test_json_counts_as_what_it_swells_to(capped, agent, service):
+    service.reply("*", "*", json={})
+    with ExitStack() as uploads:
+        for _ in range(3):
+            uploads.enter_context(
+                head(capped.gateway_ports[0], "/mcp", agent.key, f"Content-Length: {32 * MIB}")
+            )
+        lists = [[]] * 500_000
+        eventually(lambda: agent.call("api.request", path="/", unknown=lists).status_code == 429)
+        assert agent.call("api.request", method="POST", path="/", body="x" * 2 * MIB).status_code == 200
+
+
 def test_an_agent_has_a_share_of_calls_and_gets_it_back(capped, agent, service):
     other = http_agent(agent.workspace, service)
     service.reply("*", "*", json={})

@@ -41,9 +41,9 @@ async def _send(call_id: str) -> None:
     approved = Call.objects.filter(pk=call_id, state=State.APPROVED)
     if not (call := await loop.blocking(approved.select_related("agent").first)):
         return
-    record = await _record_of(call)
+    record, held = await _reopen(call)
     try:
-        prepared = await _as_approved(call, record)
+        prepared = await _as_approved(call, record, held)
     except PosternError as error:
         if (
             isinstance(error, Unavailable)
@@ -59,20 +59,23 @@ async def _send(call_id: str) -> None:
         await (recorder.finish(record) if record.error else path.carry_out(prepared, record, None, False))
 
 
-async def _record_of(call: Call) -> Record:
+async def _reopen(call: Call) -> tuple[Record, dict[str, Any]]:
+    """The call's record, and what was stored for sending it."""
     logs.call_id.set(call.id)
-    return Record(
+    held = await loop.by_size(len(call.held), call.read, "held")
+    record = Record(
         await _agent_as_stored(call),
         call.key_id,
         call.door,
         call.connection,
         call.operation,
-        trace=call.read("held")["trace"],
+        trace=held["trace"],
         idempotency_key=call.idempotency_key,
         id=call.id,
         fingerprint=call.fingerprint,
         detail=call.read("detail"),
     )
+    return record, held
 
 
 async def _agent_as_stored(call: Call) -> LiveAgent:
@@ -83,17 +86,17 @@ async def _agent_as_stored(call: Call) -> LiveAgent:
     return await loop.blocking(live.build, call.agent)
 
 
-async def _as_approved(call: Call, record: Record) -> Prepared:
+async def _as_approved(call: Call, record: Record, held: dict[str, Any]) -> Prepared:
     revoked = AgentKey.objects.filter(pk=call.key_id or 0).exclude(revoked_at=None)
     is_revoked = await loop.blocking(revoked.exists)
     if is_revoked or call.agent.deleted_at:
         raise Denied(
             "The agent, or the key that made this call, was revoked while it waited. Nothing was sent."
         )
-    held = await loop.by_size(len(call.held), call.read, "held")
-    prepared = await prepare(Ask.from_json(held["ask"]), record, held["lookups"])
-    await loop.by_size(prepared.ask.size, path.judge, prepared, record)
-    if await loop.by_size(prepared.ask.size, prepared.digest) != call.digest:
+    ask = await loop.by_size(len(call.held), Ask.from_json, held["ask"])
+    prepared = await prepare(ask, record, held["lookups"])
+    await loop.by_size(ask.size, path.judge, prepared, record)
+    if await loop.by_size(ask.size, prepared.digest) != call.digest:
         raise Denied(
             "The connection changed while this call waited, so it is no longer what was approved. Nothing "
             "was sent. Ask again."
@@ -106,18 +109,19 @@ async def _as_approved(call: Call, record: Record) -> Prepared:
 async def revise(args: dict[str, Any]) -> dict[str, str]:
     """Checks an approver's edit against the schema and policy. Returns the columns that it changes."""
     call = await loop.blocking(Call.objects.select_related("agent").filter(pk=args["call"]).get)
-    asked = call.read("held")["ask"]["arguments"]
+    record, held = await _reopen(call)
+    asked = held["ask"]["arguments"]
     if dump(args["arguments"]) == dump(asked):
         return {}
-    record = await _record_of(call)
     prepared = await prepare(Ask(call.connection, call.operation, args["arguments"]), record)
-    path.judge(prepared, record)
+    await loop.by_size(prepared.ask.size, path.judge, prepared, record)
+    revised, digest = await path.for_approval(prepared, record)
     return {
         "original_arguments": dump(asked),
         "arguments": dump_arguments(args["arguments"]),
         "url": record.url,
         "request": dump(prepared.shown()),
         "rules": dump(record.rules),
-        "held": dump(prepared.held(record.trace)),
-        "digest": prepared.digest(),
+        "held": revised,
+        "digest": digest,
     }

@@ -172,7 +172,7 @@ def _count(record: Record, now: datetime, batch: list[Record]) -> None:
             expires_at__gt=now,
         ).first()
         if grant:
-            record.held, record.decided_by = None, grant.created_by
+            record.held, record.decided_by = "", grant.created_by
             record.detail = (record.detail or {}) | {"grant": grant.pk}
         else:
             ahead = sum(other.state == "pending" and other.agent.id == record.agent.id for other in batch)

@@ -2,9 +2,10 @@
 
 import random
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import orjson
@@ -36,11 +37,15 @@ def first_id_at(moment: datetime) -> str:
 
 
 def dump(value: Any) -> str:
+    return "" if value is None else dump_bytes(value).decode()
+
+
+def dump_bytes(value: Any) -> bytes:
     """Never fails, because a worker refuses all calls while it has an outcome that it cannot store."""
     try:
-        return "" if value is None else orjson.dumps(value).decode()
+        return orjson.dumps(value)
     except orjson.JSONEncodeError:
-        return orjson.dumps(_tamed(value, MAX_DEPTH)).decode()
+        return orjson.dumps(_tamed(value, MAX_DEPTH))
 
 
 def _tamed(value: Any, depth: int) -> Any:
@@ -104,7 +109,7 @@ class Record:
     fingerprint: str = ""
     digest: str = ""
     decided_by: str = ""
-    held: dict[str, Any] | None = None
+    held: str = ""  # As JSON.
     state: str = "sending"
     status: int | None = None
     error: PosternError | None = None
@@ -112,9 +117,14 @@ class Record:
     detail: dict[str, Any] | None = None
     finished: float | None = None
     counted: bool = False
+    _asked: tuple[Any, ...] = ()
 
     def __post_init__(self) -> None:
         self.id = self.id or f"call_{int(self.started * 1e6):014x}{random.getrandbits(48):012x}"
+
+    def copy(self) -> "Record":
+        """`copy.copy` takes ten times as long."""
+        return Record(*_all_fields(self))
 
     @property
     def asked_for_again(self) -> bool:
@@ -136,7 +146,7 @@ class Record:
     def finish(self, state: str) -> None:
         self.state = state
         self.finished = time.time()
-        self.held = None
+        self.held = ""
 
     def fail(self, error: PosternError, state: str = "failed") -> None:
         error.details["call_id"] = self.id
@@ -145,7 +155,24 @@ class Record:
 
     def row(self) -> tuple[Any, ...]:
         """The values of COLUMNS."""
-        agent, finished = self.agent, self.finished
+        # A write is stored twice, and what was asked does not change.
+        self._asked = self._asked or self._what_was_asked()
+        finished = self.finished
+        return (
+            *self._asked,
+            self.state,
+            self.status,
+            dump_error(self.error) if self.error else "",
+            self.result,
+            dump(self.detail),
+            self.joinable,
+            finished and _timestamp(finished),
+            finished and round((finished - self.started) * 1000, 2),
+            "" if self.error and self._never_began(self.error) else self.idempotency_key,
+        )
+
+    def _what_was_asked(self) -> tuple[Any, ...]:
+        agent = self.agent
         return (
             self.id,
             agent.workspace_id,
@@ -167,16 +194,10 @@ class Record:
             _timestamp(self.started + APPROVAL_LIFE.total_seconds()) if self.held else None,
             self.decided_by,
             self.tried_by,
-            dump(self.held),
+            self.held,
             self.effect,
             dump(self.rules),
-            self.state,
-            self.status,
-            dump_error(self.error) if self.error else "",
-            self.result,
-            dump(self.detail),
-            self.joinable,
-            finished and _timestamp(finished),
-            finished and round((finished - self.started) * 1000, 2),
-            "" if self.error and self._never_began(self.error) else self.idempotency_key,
         )
+
+
+_all_fields = attrgetter(*(each.name for each in fields(Record)))

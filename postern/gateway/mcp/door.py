@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qs
 
-from postern import jsontext
 from postern.calls import tracing
 from postern.calls.call import Caller
 from postern.calls.preparing import connection_of
@@ -28,7 +27,6 @@ from postern.gateway.mcp import envelope, search
 from postern.gateway.mcp.envelope import Message, RpcError
 from postern.gateway.mcp.replies import Replier
 from postern.gateway.mcp.toolbox import Toolbox
-from postern.runtime import loop
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +72,7 @@ async def _read_body(exchange: Exchange, caller: Caller) -> Any:
     try:
         body = await exchange.body()
         caller.body_bytes = len(body)
-        return await loop.by_size(len(body), jsontext.parse, body)
+        return await exchange.parse(body)
     except Invalid as error:
         raise RpcError(400, PARSE_ERROR, f"{error.message} Nothing was sent.") from None
 

@@ -44,6 +44,7 @@ class Toolbox:
                 raise envelope.mismatch(header)
             answer = await operations.call(self.caller, connection_name, operation, arguments)
         except PosternError as error:
+            error.let_go()
             _pass_on_server_error(error)
             if error.code == "unknown_tool":
                 error = await self._unknown(name, connection, error)
