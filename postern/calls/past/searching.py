@@ -6,7 +6,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django import db
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import Case, F, Q, QuerySet, When
+from django.db.models.lookups import In
 from django.utils import timezone
 
 from postern.agents.models import Agent
@@ -27,7 +28,7 @@ def newest(column: str, value: Any, **more: Any) -> QuerySet[Call]:
     elif column == "connection":  # Before version 17, a list keeps the order only of an index's first column.
         having = Q(connection__range=(value, value))
     else:  # The second value is nobody's.
-        having = Q(**{f"{column}__in": [value, "" if column == "state" else 0]})
+        having = Q(In(F(column), [value, "" if column == "state" else 0]))
     return Call.objects.filter(having, **more).order_by(f"-{column}", "-pk")
 
 
