@@ -44,5 +44,6 @@ def log_each_wait(**_):
     waiting.watching = logged
 
 
-PBKDF2PasswordHasher.iterations = 1000  # Each person in a test would cost a third of a second.
-main()
+if __name__ == "__main__":
+    PBKDF2PasswordHasher.iterations = 1000  # Each person in a test would cost a third of a second.
+    main()
