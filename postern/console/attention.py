@@ -67,8 +67,8 @@ def _servers(workspace: Workspace) -> Iterator[Need]:
         if server.failure:
             yield Need("server", f"The MCP server at {server.url} is failing", server.failure, path)
         if count := summary.waiting:
-            title = f"{count:,} new or changed tool{pluralize(count)} to review"
+            title = f"{count:,} new or changed MCP tool{pluralize(count)} to review"
             yield Need("tools", title, f"At {server.url}. Agents cannot use one until then.", path, count)
         if count := summary.proposed:
-            title = f"{count:,} read{pluralize(count)} to confirm"
+            title = f"{count:,} MCP tool{pluralize(count)} to confirm as read-only"
             yield Need("tools", title, f"At {server.url}. Each counts as a write until then.", path, count)

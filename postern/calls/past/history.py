@@ -1,6 +1,6 @@
 """Finds calls in the record."""
 
-from django.db.models import F, OuterRef, QuerySet, Subquery, Value
+from django.db.models import F, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -46,23 +46,18 @@ def twins(calls: list[Call]) -> dict[str, Call]:
     Only calls that needed approval are indexed by request. Others are sought among the agent's latest.
     """
     sent = (State.APPROVED, State.SENDING, State.SUCCEEDED, State.UNKNOWN)
+    same = Call.objects.filter(fingerprint__in={call.fingerprint for call in calls} - {""})
     # The state is hidden from its index, which SQLite would otherwise walk.
-    unindexed = Coalesce("state", "state")
-
-    def first_twin(among: QuerySet[Call]) -> Subquery:
-        same = among.alias(any_state=unindexed).filter(
-            fingerprint=OuterRef("fingerprint"), any_state__in=sent
-        )
-        return Subquery(same.exclude(pk=OuterRef("pk")).values("pk")[:1])
-
-    agents_own = newest("agent_id", OuterRef(OuterRef("agent_id"))).values("pk")
-    since = Coalesce(Subquery(agents_own[NEARBY : NEARBY + 1]), Value(""))
-    found = Call.objects.filter(pk__in=[call.pk for call in calls if call.fingerprint]).values_list(
-        "pk",
-        first_twin(Call.objects.filter(effect="approval").order_by("-pk")),
-        first_twin(newest("agent_id", OuterRef("agent_id"), pk__gt=since)),
-    )
-    ids = {pk: max(held or "", latest or "") for pk, held, latest in found if held or latest}
+    same = same.alias(any_state=Coalesce("state", "state")).filter(any_state__in=sent)
+    latest = (newest("agent_id", id).values("pk")[:NEARBY] for id in {call.agent_id for call in calls})
+    found = same.filter(effect="approval").union(*(same.filter(pk__in=each) for each in latest))
+    oldest_first = sorted(found.values_list("pk", "fingerprint"))
+    ids = {
+        call.pk: other
+        for call in calls
+        for other, fingerprint in oldest_first
+        if fingerprint == call.fingerprint and other != call.pk
+    }
     others = Call.objects.defer("result", "held").in_bulk(ids.values())
     return {pk: others[other] for pk, other in ids.items() if other in others}
 

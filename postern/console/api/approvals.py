@@ -9,6 +9,7 @@ from postern.calls.past import history
 from postern.console.api.base import ApiRequest, Input, Needs, Page, Paging
 from postern.console.api.calls import CallOut, Filters, WholeCall, summary, whole
 from postern.console.paging import Rows
+from postern.console.preview import account
 from postern.workspaces.models import Role
 
 router = Router(tags=["Approvals"])
@@ -23,6 +24,12 @@ class Approval(Input):
 class Denial(Input):
     reason: str = Field("", description="The agent reads it.")
     digest: str | None = Field(None, description="If given, it must be the call's.")
+
+
+class Reviewed(WholeCall):
+    already_sent: str | None = Field(description="The id of the same call, if one was sent or may have been.")
+    obstacle: str | None = Field(description="Why it would not be sent even if it were approved.")
+    warnings: list[str] = Field(description="Of whatever in the request could deceive its reader.")
 
 
 class Seen(Input):
@@ -74,9 +81,12 @@ def decide_several(request: ApiRequest, body: Decisions) -> dict[str, Any]:
     }
 
 
-@router.get("/approvals/{call_id}", auth=Needs(Role.VIEWER), response=WholeCall)
+@router.get("/approvals/{call_id}", auth=Needs(Role.VIEWER), response=Reviewed)
 def get_approval(request: ApiRequest, call_id: str) -> dict[str, Any]:
-    return whole(history.call(request.auth.workspace_id, call_id))
+    """With the warnings that the inbox gives."""
+    it = account.one(history.call(request.auth.workspace_id, call_id))
+    warned = {"already_sent": it.twin and it.twin.pk, "obstacle": it.obstacle or None}
+    return whole(it.call) | warned | {"warnings": it.preview.warnings}
 
 
 @router.post("/approvals/{call_id}/approve", auth=Needs(Role.APPROVER), response=CallOut)

@@ -71,7 +71,8 @@ def _menus(actor: Membership, chosen: dict[str, Any]) -> list[tuple[str, str, li
     for name, known in ("agent", set(specs)), ("connection", connections):
         names = sorted(filter(None, {*known, chosen.get(name)}))
         menus.append((name, chosen.get(name, ""), [(each, each) for each in names]))
-    states = [(state.value, STATES.get(state, str(state.label))) for state in State]
+    labels = STATES | {"denied": "Denied by Postern", "rejected": "Rejected by a person"}
+    states = [(state.value, labels.get(state, str(state.label))) for state in State]
     return [*menus, ("state", chosen.get("state", ""), states)]
 
 

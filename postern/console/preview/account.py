@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from django.utils.text import Truncator
+
 from postern.agents.cedar import rules, source
-from postern.agents.models import AgentVersion
-from postern.calls.models import OPEN_STATES, Call
+from postern.agents.models import AgentKey, AgentVersion
+from postern.calls.models import OPEN_STATES, Call, State
 from postern.calls.past import history
 from postern.connections import catalog
 from postern.connections.catalog import Connector
@@ -41,6 +43,13 @@ class Account:
         """The first sentence of the operation's. The rest is advice to a model."""
         operation = self.connector and self.connector.operations.get(self.call.operation)
         return operation.summary.partition(". ")[0].rstrip(".") if operation else ""
+
+    @property
+    def title(self) -> str:
+        if self.call.operation or not self.call.url:
+            return self.summary or self.name
+        path = "/" + "".join(self.call.url.partition("?")[0].split("/", 3)[3:])
+        return f"{self.call.method} {Truncator(path).chars(80)}"
 
     @cached_property
     def gist(self) -> str:
@@ -80,6 +89,10 @@ class Account:
     @cached_property
     def twin(self) -> Call | None:
         return history.twins([self.call]).get(self.call.pk)
+
+    @cached_property
+    def obstacle(self) -> str:
+        return _obstacles([self.call]).get(self.call.pk, "")
 
     @cached_property
     def next_hop(self) -> str | None:
@@ -131,12 +144,27 @@ def of(calls: list[Call]) -> list[Account]:
 
 
 def to_decide(calls: list[Call]) -> list[Account]:
-    """With the twins that an approver is warned of, still in a fixed number of queries."""
-    accounts, twins = of(calls), history.twins(calls)
+    """With all that an approver is warned of, still in a fixed number of queries."""
+    accounts, twins, obstacles = of(calls), history.twins(calls), _obstacles(calls)
     for each in accounts:
-        each.twin = twins.get(each.call.pk)
+        each.twin, each.obstacle = twins.get(each.call.pk), obstacles.get(each.call.pk, "")
     return accounts
 
 
 def one(call: Call, *, whole: bool = False) -> Account:
     return Account(call, of([call])[0].connector, whole)
+
+
+def _obstacles(calls: list[Call]) -> dict[str, str]:
+    """By id, why a worker would refuse to send a waiting call even if it were approved."""
+    waiting = [call for call in calls if call.state == State.PENDING]
+    keys = AgentKey.objects.filter(pk__in=[call.key_id for call in waiting]).exclude(revoked_at=None)
+    revoked, found = set(keys.values_list("pk", flat=True)), {}
+    for call in waiting:
+        if call.agent.deleted_at:
+            found[call.pk] = "Its agent has been deleted, so this call cannot be sent."
+        elif call.key_id in revoked:
+            found[call.pk] = "The key that made it has been revoked, so this call cannot be sent."
+        elif call.agent.paused:
+            found[call.pk] = "Its agent is paused, so this call cannot be sent until an editor resumes it."
+    return found

@@ -28,6 +28,7 @@ class Excerpt:
     label: str
     text: str
     left_out: int  # Characters.
+    note: str = ""
 
 
 @dataclass
@@ -102,10 +103,21 @@ def of(call: Call, connector: Connector | None, *, whole: bool = False) -> Previ
     ):
         preview.add_mail(found)
     preview.add_fields(values)
+    notes = units(call, connector)
+    for excerpt in preview.fields:
+        excerpt.note = notes.get(excerpt.label, "")
     for each in [request, *request.get("then", [])] if request else []:
         preview.add_request(each)
     preview.add_warnings()
     return preview
+
+
+def units(call: Call, connector: Connector | None) -> dict[str, str]:
+    """What the connector says of each number, which may be cents where a reader would think of dollars."""
+    operation = connector and connector.operations.get(call.operation)
+    schemas = operation.format.args if operation else {}
+    numbers = (name for name in schemas if schemas[name].get("type") in ("integer", "number"))
+    return {name: schemas[name].get("description", "") for name in numbers}
 
 
 def gist(call: Call) -> str:

@@ -1,6 +1,13 @@
 import pytest
 
+from postern.workspaces import setup
+from postern.workspaces.models import User
 from tests.rig import secret
+
+
+@pytest.fixture
+def admin(db):
+    return setup.create_workspace("Acme", operator=User.objects.create(email="admin@example.com"))
 
 
 @pytest.fixture

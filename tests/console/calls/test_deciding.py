@@ -1,5 +1,10 @@
 """Only an authorised person decides, and only about what they saw."""
 
+import pytest
+from django.utils import timezone
+
+from postern.agents.models import Agent
+from tests.console.calls.records import new_agent, record
 from tests.rig import eventually
 from tests.rig.clients import expect
 from tests.rig.people import member
@@ -62,3 +67,68 @@ def test_an_edit_keeps_the_exact_text_of_what_was_left_alone(workspace, service,
     assert approver.post(f"{url}?json", digest=call["digest"], argument_0="[]").status_code == 422
     assert approver.post(url, digest=call["digest"], **typed).status_code == 302
     assert eventually(lambda: service.requests)[0].json == call["arguments"] | {"channel": "C0OTHER"}
+
+
+def test_recipients_are_edited_as_lines(workspace, agent, held):
+    call = held(agent.call("gmail.send", to=["a@example.com", "b@example.com"], subject="Hi", body="Hello"))
+    approver, url = member(workspace, "approver"), f"{workspace.url}/approvals/{call['id']}/edit"
+    typed = {
+        "argument_0": "a@example.com \r\n\r\nc@example.com\r\n",
+        "argument_1": "Hi",
+        "argument_2": "Hello",
+    }
+
+    assert "a@example.com\nb@example.com</textarea>" in approver.get(url).text
+    assert approver.post(url, digest=call["digest"], **typed).status_code == 302
+    assert expect(workspace.api.get(f"/calls/{call['id']}"))["arguments"]["to"] == [
+        "a@example.com",
+        "c@example.com",
+    ]
+    assert "Edited and approved by" in approver.get(url.replace("/edit", "/deny")).text
+
+
+def test_the_api_gives_the_warnings_of_the_inbox(workspace, agent, post):
+    workspace.approve(first := post("pay\u202e01"))
+    agent.http.headers["Idempotency-Key"] = "again"
+    second = post("pay\u202e01")
+
+    assert second["already_sent"] == first["id"]
+    assert ["invisible" in warning for warning in second["warnings"]] == [True]
+
+
+@pytest.mark.parametrize("cause", ["paused", "deleted", "revoked"])
+def test_a_call_that_cannot_be_sent_says_why_and_offers_no_approval(admin, client, cause):
+    agent, now = new_agent(admin, "helper", paused=cause == "paused"), timezone.now()
+    key = agent.keys.create(revoked_at=now if cause == "revoked" else None)
+    Agent.objects.update(deleted_at=now if cause == "deleted" else None)
+    call = record(admin, 1, "pending", agent, key_id=key.pk)
+    client.force_login(admin.user)
+
+    pane = client.get(f"/w/acme/approvals/{call.pk}/", HTTP_HOST="localhost").text
+    review = client.get("/w/acme/approvals/several", {"call": call.pk}, HTTP_HOST="localhost").text
+
+    assert all(f"{cause}, so this call cannot be sent" in page for page in (pane, review))
+    assert f"{call.pk}/deny" in pane and f"{call.pk}/approve" not in pane
+
+
+def test_an_approval_says_when_no_worker_is_there_to_send_it(admin, client):
+    call = record(admin, 1, "pending", digest="seen")
+    client.force_login(admin.user)
+
+    url = f"/w/acme/approvals/{call.pk}/approve"
+    page = client.post(url, {"digest": "seen"}, HTTP_HOST="localhost", follow=True)
+
+    assert "Approved. No worker is running" in page.text
+
+
+def test_an_amount_is_shown_and_edited_with_its_unit(admin, client):
+    call = record(
+        admin, 1, "pending", connection="pay", operation="create_refund", arguments='{"amount":24000}'
+    )
+    call.agent.versions.update(spec={"tools": [{"name": "pay", "connector": "stripe"}]})
+    client.force_login(admin.user)
+
+    for page in "", "edit":
+        assert (
+            "1050 is $10.50" in client.get(f"/w/acme/approvals/{call.pk}/{page}", HTTP_HOST="localhost").text
+        )

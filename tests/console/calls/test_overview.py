@@ -1,24 +1,18 @@
 import time
 from datetime import UTC, datetime, timedelta
-from itertools import count
 
-import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from postern.agents.models import Agent, AgentVersion
 from postern.calls.models import Call, Tally
-from postern.calls.past import searching, statistics
+from postern.calls.past import statistics
 from postern.calls.recording.record import first_id_at
-from postern.workspaces import setup
-from postern.workspaces.models import User
+from tests.console.calls.records import record
 from tests.rig import eventually
 from tests.rig.browser import check_accessibility
 from tests.rig.clients import expect as succeeded
-
-NUMBERS = count()
 
 
 def test_it_leads_to_a_first_call_and_then_shows_what_needs_a_person(page, workspace, installation, request):
@@ -65,26 +59,6 @@ def test_workers_count_the_minutes_on_postgresql(production, service):
     assert succeeded(workspace.api.get("/overview"))["day"]["median_ms"] == 30
 
 
-@pytest.fixture
-def admin(db):
-    return setup.create_workspace("Acme", operator=User.objects.create(email="admin@example.com"))
-
-
-def record(admin, minutes_ago, state="succeeded", **columns):
-    """A call, by an agent of its own."""
-    number, moment = next(NUMBERS), datetime.now(UTC) - timedelta(minutes=minutes_ago)
-    agent = Agent.objects.create(workspace=admin.workspace, name=f"agent-{number}")
-    AgentVersion.objects.create(
-        agent=agent, number=1, spec={"tools": [{"name": "slack", "connector": "slack"}]}
-    )
-    fixed = {"version": 1, "joinable": False, "connection": "slack", "operation": "post_message"}
-    times = {"created_at": moment, "expires_at": moment + timedelta(days=1)}
-    id = f"{first_id_at(moment)}{number:012x}"
-    Call.objects.create(
-        id=id, workspace=admin.workspace, agent=agent, state=state, **fixed, **times, **columns
-    )
-
-
 def test_each_call_is_counted_once_even_one_recorded_late(admin, monkeypatch):
     def figures():
         day, _ = statistics.last_day(admin.workspace_id)
@@ -108,19 +82,6 @@ def test_each_call_is_counted_once_even_one_recorded_late(admin, monkeypatch):
     assert figures() == (6, 1, 2, 20, 1_000_000)
 
 
-@pytest.mark.parametrize("path", ["", "activity/", "approvals/"])
-def test_a_page_makes_a_fixed_number_of_queries(admin, client, path):
-    def queries_after_adding(calls):
-        for _ in range(calls):
-            record(admin, 1, "pending", effect="approval")
-        with CaptureQueriesContext(connection) as queries:
-            assert "slack.post_message" in client.get(f"/w/acme/{path}", HTTP_HOST="localhost").text
-        return len(queries)
-
-    client.force_login(admin.user)
-    assert queries_after_adding(2) == queries_after_adding(10)
-
-
 def test_reviewing_several_finds_every_twin_in_a_fixed_number_of_queries(admin, client):
     def queries_for(requests):
         for request in requests:
@@ -137,25 +98,6 @@ def test_reviewing_several_finds_every_twin_in_a_fixed_number_of_queries(admin, 
 
     client.force_login(admin.user)
     assert queries_for("a") == queries_for("bcdef")
-
-
-def test_filters_that_rarely_match_together_are_searched_a_stretch_at_a_time(admin, client, monkeypatch):
-    monkeypatch.setattr(searching, "MOST_READ", 2)
-    for minutes_ago in range(1, 9):
-        record(admin, minutes_ago, "denied")
-        record(admin, minutes_ago, "failed")
-    ids = list(Call.objects.filter(state="denied").order_by("-pk").values_list("pk", flat=True))
-    Call.objects.filter(pk__in=ids[:5] + ids[7:]).update(connection="other")
-    client.force_login(admin.user)
-
-    pages, cursor = [], ""
-    while cursor is not None:
-        asked = {"connection": "slack", "state": "denied", "cursor": cursor}
-        pages.append(page := client.get("/w/acme/activity/", asked, HTTP_HOST="localhost"))
-        cursor = page.context["rows"].next
-
-    assert "Search older calls" in pages[0].text
-    assert [call.pk for page in pages for call in page.context["rows"].items] == ids[5:7]
 
 
 def test_it_says_when_no_worker_is_alive(admin, client):

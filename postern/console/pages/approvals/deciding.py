@@ -12,6 +12,7 @@ from postern.console.pages.approvals import inbox
 from postern.console.pages.approvals.edit_form import EditForm
 from postern.console.preview import account
 from postern.errors import Conflict, Invalid
+from postern.runtime import lease
 from postern.workspaces.models import Membership, Role
 
 
@@ -36,13 +37,17 @@ def approve(request: HttpRequest, actor: Membership, call_id: str) -> HttpRespon
         )
     except Conflict as error:
         return _too_late(request, actor, call, error)
-    messages.success(request, "Approved, and allowed for an hour." if for_an_hour else "Approved.")
+    # A grant is for the version that asked.
+    granted = for_an_hour and call.version == call.agent.latest
+    _tell_approved(request, "Approved, and allowed for an hour." if granted else "Approved.")
     return inbox.move_on(request, actor, call.pk)
 
 
 @page(get=Role.APPROVER, post=Role.APPROVER)
 def deny(request: HttpRequest, actor: Membership, call_id: str) -> HttpResponse:
     call, form = history.call(actor.workspace_id, call_id), DenialForm.of(request)
+    if request.method != "POST" and call.state != State.PENDING:
+        return inbox.show(request, actor, call)
     if form.is_valid():
         with form.catching():
             approvals.deny(call, reason=form.cleaned_data["reason"], actor=actor)
@@ -56,7 +61,8 @@ def edit(request: HttpRequest, actor: Membership, call_id: str) -> HttpResponse:
     call = history.call(actor.workspace_id, call_id)
     if not call.operation or call.state != State.PENDING:
         raise Conflict("Only a named operation that is still waiting can be edited.")
-    form = EditForm.of(request, call=call, as_json="json" in request.GET)
+    it = account.one(call)
+    form = EditForm.of(request, it=it, as_json="json" in request.GET)
     if form.is_valid():
         with form.catching():
             approvals.approve(
@@ -64,7 +70,7 @@ def edit(request: HttpRequest, actor: Membership, call_id: str) -> HttpResponse:
             )
             messages.success(request, "Approved with your edits.")
             return inbox.move_on(request, actor, call.pk)
-    return form.page(request, "approvals/edit.html", it=account.one(call))
+    return form.page(request, "approvals/edit.html", it=it)
 
 
 @page(post=Role.APPROVER)
@@ -99,12 +105,18 @@ def decide_several(request: HttpRequest, actor: Membership) -> HttpResponse:
     )
     failed = [error.message for error in errors.values() if error]
     if done := len(errors) - len(failed):
-        messages.success(
-            request, f"{'Approved' if decision == 'approve' else 'Denied'} {done} of {len(errors)}."
-        )
+        tell = _tell_approved if decision == "approve" else messages.success
+        tell(request, f"{'Approved' if decision == 'approve' else 'Denied'} {done} of {len(errors)}.")
     if failed:
         messages.error(request, f"{len(failed)} not decided. {' '.join(dict.fromkeys(failed))}")
     return inbox.move_on(request, actor)
+
+
+def _tell_approved(request: HttpRequest, words: str) -> None:
+    if lease.live_workers().exists():
+        messages.success(request, words)
+    else:
+        messages.error(request, f"{words} No worker is running, so nothing is sent until one starts.")
 
 
 def _too_late(request: HttpRequest, actor: Membership, call: Call, error: Conflict) -> HttpResponse:

@@ -6,36 +6,40 @@ from typing import Any
 from django import forms
 
 from postern import jsontext
-from postern.calls.models import Call
 from postern.console.forms import Form
-from postern.console.preview import visible
+from postern.console.preview import request, visible
+from postern.console.preview.account import Account
 from postern.errors import Invalid
 
 MOST_FIELDS = 40
 
 
 class EditForm(Form):
-    """A field for each argument: text as itself, and anything else as JSON."""
+    """A field for each argument: text as itself, a list of texts as lines, and anything else as JSON."""
 
     digest = forms.CharField(widget=forms.HiddenInput)
 
-    def __init__(self, data: Any, *, call: Call, as_json: bool) -> None:
-        super().__init__(data, initial={"digest": call.digest}, use_required_attribute=False)
-        asked = call.as_asked()[1] or {}
+    def __init__(self, data: Any, *, it: Account, as_json: bool) -> None:
+        super().__init__(data, initial={"digest": it.call.digest}, use_required_attribute=False)
+        asked, units = it.call.as_asked()[1] or {}, request.units(it.call, it.connector)
         self.as_json = as_json or not 0 < len(asked) <= MOST_FIELDS
         self._asked = {"Arguments": asked} if self.as_json else asked
         for number, (name, value) in enumerate(self._asked.items()):
             text = _text(value)
             rows = min(16, sum(1 + len(line) // 80 for line in text.split("\n")))
-            look = "" if _is_plain(value) else "font-monospace"
+            look = "" if _is_plain(value) or _is_lines(value) else "font-monospace"
             self.fields[f"argument_{number}"] = forms.CharField(
                 label=visible.marked(name),
-                help_text="" if _is_plain(value) else "As JSON.",
+                help_text=units.get(name) or _hint(value),
                 initial=text,
                 required=False,
                 strip=False,
                 widget=forms.Textarea({"rows": rows, "class": look, "spellcheck": "false"}),
             )
+
+    def locate(self, place: str, message: str) -> tuple[str, str]:
+        keys = {name: f"argument_{number}" for number, name in enumerate(self._asked)}
+        return keys.get(place.partition(".")[0], place), message
 
     def arguments(self) -> dict[str, Any]:
         """A field that was left alone gives back exactly what the agent asked."""
@@ -45,7 +49,7 @@ class EditForm(Form):
             if text == _text(value):
                 edited[name] = value
             elif text:
-                edited[name] = text if _is_plain(value) else _parsed(text, key)
+                edited[name] = _value(text, value, key)
         if not isinstance(arguments := edited.get("Arguments", {}) if self.as_json else edited, dict):
             raise Invalid("The arguments must be a JSON object.", field="argument_0")
         return arguments
@@ -56,14 +60,33 @@ def _is_plain(value: Any) -> bool:
     return isinstance(value, str) and "\r" not in value and not visible.warnings(value)
 
 
+def _is_lines(value: Any) -> bool:
+    items = value if isinstance(value, list) else []
+    return bool(items) and all(_is_plain(each) and [each.strip()] == each.splitlines() for each in items)
+
+
+def _hint(value: Any) -> str:
+    if _is_lines(value):
+        return "One on each line."
+    if isinstance(value, int | float):
+        return "true or false." if isinstance(value, bool) else "A number."
+    return "" if _is_plain(value) else "As JSON."
+
+
 def _text(value: Any) -> str:
     if _is_plain(value):
         return str(value)
+    if _is_lines(value):
+        return "\n".join(value)
     readable = json.dumps(value, indent=2, ensure_ascii=False)
     return json.dumps(value, indent=2) if visible.warnings(readable) else readable
 
 
-def _parsed(text: str, field: str) -> Any:
+def _value(text: str, asked: Any, field: str) -> Any:
+    if _is_plain(asked):
+        return text
+    if _is_lines(asked):
+        return [line.strip() for line in text.split("\n") if line.strip()]
     try:
         return jsontext.parse(text.encode(), "This")
     except Invalid as error:

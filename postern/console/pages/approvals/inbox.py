@@ -16,6 +16,7 @@ from postern.console.paging import paginate_calls
 from postern.console.preview import account
 from postern.workspaces.models import Membership, Role
 
+PAGE = 30  # Of waiting calls: two or three screens, and not too many to review at once.
 MOST_UNSETTLED = 20  # More come into the list as these are settled.
 
 
@@ -75,7 +76,7 @@ def _next(actor: Membership, after: str = "") -> Call | None:
 
 def _listed(request: HttpRequest, actor: Membership) -> dict[str, Any]:
     cursor = request.GET.get("cursor")
-    waiting = paginate_calls(_waiting(actor), cursor)
+    waiting = paginate_calls(_waiting(actor), cursor, PAGE)
     unsettled = [] if cursor else list(history.unsettled(actor.workspace_id)[:MOST_UNSETTLED])
     calls = unsettled + waiting.items
     return {"rows": waiting, "stamp": polling.stamp(calls, waiting.next), "listed": lambda: account.of(calls)}

@@ -1,0 +1,93 @@
+"""A page reads only a stretch of the record, and the pages together miss nothing."""
+
+import json
+import random
+from datetime import UTC, datetime, timedelta
+from itertools import product
+
+import pytest
+
+from postern.calls.past import searching
+from postern.workspaces import api_tokens, setup
+from tests.console.calls.records import new_agent, record
+from tests.rig.clients import expect
+from tests.rig.people import member
+
+
+@pytest.fixture
+def client(client, admin, monkeypatch):
+    monkeypatch.setattr(searching, "MOST_READ", 2)
+    client.force_login(admin.user)
+    token = api_tokens.create("reader", "viewer", actor=admin)[1]
+    client.defaults |= {"HTTP_HOST": "localhost", "HTTP_AUTHORIZATION": f"Bearer {token}"}
+    return client
+
+
+def test_filters_that_rarely_match_together_are_searched_a_stretch_at_a_time(admin, client):
+    for minutes_ago in range(1, 9):
+        record(admin, minutes_ago, "denied", connection="other")
+        record(admin, minutes_ago, "failed")
+    match = record(admin, 10, "denied")
+    asked = {"connection": "slack", "state": "denied"}
+
+    assert "Search older calls" in client.get("/w/acme/activity/", asked).text
+    first = client.get("/api/v1/workspaces/acme/calls", asked).json()
+    assert first["items"] == [] and first["next"]
+    exported = client.get("/api/v1/workspaces/acme/calls/export", asked).getvalue()
+    assert json.loads(exported)["id"] == match.pk
+
+
+def test_the_pages_have_every_match_once_and_in_order(admin, client):
+    now, pick = datetime.now(UTC), random.Random(1).choice
+    # A deleted agent's calls are listed under its name, with those of the agent that has the name now.
+    agents = [new_agent(admin, "a", deleted_at=now), new_agent(admin, "a"), new_agent(admin, "b")]
+    stranger = setup.create_workspace("Other", operator=admin.user)
+    calls = []
+    for minutes_ago in range(24):
+        state, connection = pick(["denied", "failed"]), pick(["slack", "other", ""])
+        calls.append(record(admin, minutes_ago, state, pick(agents), connection=connection))
+        record(stranger, minutes_ago, state, connection=connection)
+    between = {"since": now - timedelta(minutes=18.5), "until": now - timedelta(minutes=3.5)}
+
+    for agent, connection, state, times in product(["", "a"], ["", "slack"], ["", "denied"], [{}, between]):
+        wanted = {"agent": agent, "connection": connection, "state": state}
+        asked, found, page = (
+            {name: value for name, value in wanted.items() if value} | times,
+            [],
+            {"next": ""},
+        )
+        while page["next"] is not None:
+            page = client.get(
+                "/api/v1/workspaces/acme/calls", asked | {"limit": 2, "cursor": page["next"]}
+            ).json()
+            found += [item["id"] for item in page["items"]]
+        assert found == [
+            call.pk
+            for call in (calls[4:19] if times else calls)
+            if agent in ("", call.agent.name)
+            and connection in ("", call.connection)
+            and state in ("", call.state)
+        ], asked
+
+
+def test_each_filter_finds_its_own_calls_on_postgresql(production, service):
+    workspace = production.new_workspace()
+    tools = [{"name": name, "kind": "http", "url": service.url, "access": "approval"} for name in ("a", "b")]
+    agent = workspace.agent({"tools": tools}, "helper")
+    service.reply("*", "*", json={})
+    read, other = (agent.http.get(f"/http/{name}/items").headers["postern-call-id"] for name in "ab")
+    held = agent.call("a.request", method="POST", path="/items").headers["postern-call-id"]
+
+    def found(path, **filters):
+        return [call["id"] for call in expect(workspace.api.get(path, params=filters))["items"]]
+
+    assert found("/calls", agent="helper") == [held, other, read]
+    assert found("/calls", connection="a") == [held, read]
+    assert found("/calls", agent="helper", connection="a", state="succeeded") == [read]
+    assert found("/approvals") == found("/approvals", state="pending", agent="helper") == [held]
+
+    workspace.approve(expect(workspace.api.get(f"/approvals/{held}")))
+    agent.http.headers["Idempotency-Key"] = "again"
+    again = agent.call("a.request", method="POST", path="/items").headers["postern-call-id"]
+    assert expect(workspace.api.get(f"/approvals/{again}"))["already_sent"] == held
+    assert "data-relative" in member(workspace).get(f"{workspace.url}/agents").text
