@@ -18,6 +18,7 @@ from postern.oauth import findings, refresh
 from postern.oauth.findings import Findings
 from postern.oauth.models import Grant, Refresh, SignIn
 from postern.oauth.provider import Provider
+from postern.oauth.sources import Source
 from postern.runtime import loop
 from postern.workspaces import changes
 
@@ -47,7 +48,7 @@ async def keep(sign_in: SignIn, provider: Provider, client: Mapping[str, str], f
             sign_in.client_id, sign_in.name, signed_in, workspace_id=workspace_id, connector=sign_in.connector
         )
     if issued.refresh_token:
-        await refresh.adopt(saved.pk, values, refresh.Source("refresh_token", provider), issued)
+        await refresh.adopt(saved.pk, values, Source("refresh_token", provider), issued)
 
 
 async def _other_secrets(credential: Credential, connector: catalog.Connector | None) -> dict[str, str]:

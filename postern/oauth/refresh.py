@@ -1,18 +1,14 @@
 """Access tokens: kept until a minute before they expire, and renewed once however many calls wait."""
 
 import asyncio
-import hashlib
 import logging
-import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
 from django.db import DatabaseError
 from django.utils import timezone
 
-from postern import jsontext
 from postern.connections.credentials import opened, saving
 from postern.connections.credentials.opened import Opened
 from postern.connections.models import Credential, Health
@@ -20,7 +16,7 @@ from postern.errors import Conflict, Denied, NotFound, PosternError, ServiceFail
 from postern.oauth import endpoint, providers, sharing, turns
 from postern.oauth.endpoint import Issued, Refused
 from postern.oauth.models import Refresh
-from postern.oauth.provider import Provider
+from postern.oauth.sources import SignInAgain, Source
 from postern.runtime import loop
 
 MARGIN = 60
@@ -34,33 +30,6 @@ log = logging.getLogger(__name__)
 
 class Superseded(Exception):
     """The credential was changed meanwhile, so what was learned of its old values is void."""
-
-
-class SignInAgain(ServiceFailed):
-    code = "sign_in_again"
-
-    def __init__(self, credential_name: str, reason: str) -> None:
-        self.reason = reason
-        super().__init__(
-            f"{reason} The credential '{credential_name}' cannot be used, so nothing was done. "
-            "Ask an editor to open it in the console and choose Sign in again."
-        )
-
-
-@dataclass(frozen=True)
-class Source:
-    """Where a credential's access tokens come from. A `kept` one came at sign-in and cannot be renewed."""
-
-    grant: Literal["refresh_token", "client_credentials", "kept"]
-    provider: Provider
-    scopes: tuple[str, ...] = ()
-    ends_at: float = math.inf
-
-    def key(self, credential_id: int, values: Mapping[str, str]) -> str:
-        """Changes with anything that would make the provider issue a different token."""
-        secrets = [values.get(name) for name in ("client_id", "client_secret", "refresh_token", "token")]
-        known_by = [credential_id, self.grant, self.provider.token_url, self.scopes, secrets]
-        return hashlib.sha256(jsontext.canonical(known_by)).hexdigest()
 
 
 @dataclass(slots=True, eq=False)

@@ -1,20 +1,50 @@
 """Whether a credential is OAuth, and which provider its client secret and refresh token may be sent to."""
 
+import hashlib
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Literal
 
+from postern import jsontext
 from postern.connections import catalog
 from postern.connections.connection import Connection
 from postern.connections.credentials import opened
 from postern.connections.credentials.opened import Opened
 from postern.connections.models import Credential
-from postern.errors import Invalid
+from postern.errors import Invalid, ServiceFailed
 from postern.oauth import providers
 from postern.oauth.models import Grant, Refresh
 from postern.oauth.provider import Provider
-from postern.oauth.refresh import SignInAgain, Source
 
 FOR_THE_PROVIDER_ALONE = frozenset({"client_secret", "refresh_token"})
+
+
+class SignInAgain(ServiceFailed):
+    code = "sign_in_again"
+
+    def __init__(self, credential_name: str, reason: str) -> None:
+        self.reason = reason
+        super().__init__(
+            f"{reason} The credential '{credential_name}' cannot be used, so nothing was done. "
+            "Ask an editor to open it in the console and choose Sign in again."
+        )
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a credential's access tokens come from. A `kept` one came at sign-in and cannot be renewed."""
+
+    grant: Literal["refresh_token", "client_credentials", "kept"]
+    provider: Provider
+    scopes: tuple[str, ...] = ()
+    ends_at: float = math.inf
+
+    def key(self, credential_id: int, values: Mapping[str, str]) -> str:
+        """Changes with anything that would make the provider issue a different token."""
+        secrets = [values.get(name) for name in ("client_id", "client_secret", "refresh_token", "token")]
+        known_by = [credential_id, self.grant, self.provider.token_url, self.scopes, secrets]
+        return hashlib.sha256(jsontext.canonical(known_by)).hexdigest()
 
 
 def of(credential: Opened, connection: Connection) -> Source | None:
