@@ -1,7 +1,7 @@
 """Credentials together with the agents that use them, which the credentials' own package cannot see."""
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from postern.connections.credentials import actions, rows
 from postern.connections.models import Credential
@@ -12,6 +12,11 @@ from postern.workspaces.models import Membership
 def visible_to(member: Membership) -> QuerySet[Credential]:
     found = Credential.objects.filter(workspace_id=member.workspace_id)
     return found.select_related("store", "created_by").prefetch_related("agents")
+
+
+def search(member: Membership, text: str) -> QuerySet[Credential]:
+    text = text.strip()
+    return visible_to(member).filter(Q(name__icontains=text) | Q(connector__icontains=text))
 
 
 def named(name: str, member: Membership) -> Credential:
@@ -33,5 +38,13 @@ def delete(credential: Credential, *, actor: Membership) -> None:
             "Nothing was deleted.",
             code="credential_in_use",
             agents=agents,
+        )
+    channels = actor.workspace.channels.filter(credential=credential.name).order_by("name")
+    if names := list(channels.values_list("name", flat=True)):
+        raise Conflict(
+            f"These notification channels post with '{credential.name}': {', '.join(names)}. "
+            "An admin must remove them first. Nothing was deleted.",
+            code="credential_in_use",
+            channels=names,
         )
     actions.delete(credential, actor=actor)

@@ -46,6 +46,7 @@ document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr, requestConfi
   if (requestConfig.verb === "get" || !elt.matches("form, button")) return;
   const focused = document.activeElement;
   setBusy(elt, true);
+  elt.closest(".menu")?.togglePopover(false);
   xhr.addEventListener("loadend", () => {
     if (xhr.getResponseHeader("HX-Redirect")) return;
     setBusy(elt, false);
@@ -58,6 +59,21 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const message = isError(detail.xhr) && JSON.parse(detail.xhr.responseText).error?.message;
   toast(message || `The request failed with status ${detail.xhr.status}. Try again shortly.`, "danger");
 });
+
+// The server never writes a secret into a page, so a refused form comes back without what was typed.
+const SECRET_BOXES = "[type=password], .secret-lines";
+const typedSecrets = new WeakMap();
+
+document.addEventListener("htmx:beforeSwap", ({ detail: { xhr, requestConfig } }) => {
+  if (xhr.status >= 400) typedSecrets.set(xhr, all(SECRET_BOXES, requestConfig.elt).map(({ id, value }) => [id, value]));
+});
+document.addEventListener("htmx:afterSwap", ({ target, detail: { xhr } }) => {
+  if (!typedSecrets.has(xhr)) return;
+  const typed = new Map(typedSecrets.get(xhr));
+  for (const box of all(SECRET_BOXES, target)) if (box.ariaInvalid !== "true") box.value ||= typed.get(box.id) ?? "";
+  target.querySelector(".notice[role=alert]")?.scrollIntoView({ block: "center" });
+});
+
 document.addEventListener("htmx:sendError", () => toast("Postern cannot be reached. What you see may be out of date.", "danger"));
 document.addEventListener("submit", (event) => {
   // Later, because a disabled button's value is not sent.

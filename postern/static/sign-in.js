@@ -31,7 +31,7 @@ function unfold(pressed) {
 
 function pasteInstead(link, event) {
   if (!host.contains(link)) return;
-  if (!tell("postern:paste-token")) event.preventDefault();
+  if (!tell("postern:paste-token") || link.href === location.href) event.preventDefault();
   link.closest("dialog").close();
 }
 
@@ -42,9 +42,9 @@ function depart(waiting) {
   host.querySelector("[data-blocked]").hidden = Boolean(opened);
 }
 
-function arrive({ credential, account }) {
+function arrive({ credential, account, page }) {
   if (trip.over) return;
-  Object.assign(trip, { over: true, credential });
+  Object.assign(trip, { over: true, credential, page });
   if (credential) tell("postern:connected", { credential, account });
 }
 
@@ -59,6 +59,7 @@ document.addEventListener("click", (event) => {
 host.addEventListener("close", ({ target }) => {
   target.remove();
   if (trip?.credential && button.closest("[data-reload-when-connected]")) location.reload();
+  else if (trip?.credential && button.closest("[data-open-when-connected]")) location.assign(trip.page);
   else button.focus();
 }, true);
 

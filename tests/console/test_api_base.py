@@ -40,6 +40,16 @@ def test_bad_input_is_named_and_changes_nothing(workspace, method, path, body, s
     assert expect(workspace.api.get("/changes")) == before
 
 
+def test_credentials_are_found_by_name_or_connector(workspace):
+    workspace.credential("bot", {"token": secret("xoxb-")}, connector="slack")
+    for name in "old-slack-key", "npm":
+        workspace.credential(name, {"token": secret()})
+
+    found = expect(workspace.api.get("/credentials", params={"q": " Slack "}))["items"]
+
+    assert [each["name"] for each in found] == ["old-slack-key", "bot"]
+
+
 def test_a_refusal_names_the_field_and_not_its_value(workspace):
     response = workspace.api.post("/tokens", json={"name": "a", "role": (value := secret())})
 

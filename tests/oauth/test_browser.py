@@ -109,6 +109,18 @@ def test_mcp_server_by_its_url_with_a_registered_client(window, workspace, oidc)
     assert "granted refresh_token" in oidc.output()
 
 
+def test_new_credential_by_signing_in_asks_for_the_chosen_access(world, window, workspace, editor):
+    editor.keep(world.fakes["google"].new_client(), origins=[world.fakes["google"].url])
+    window.goto(f"{workspace.url}/credentials/-/new?connector=gmail")
+    window.get_by_label("Access to ask for").select_option("Read and write")
+    window.get_by_role("button", name="Connect with Google").click()
+    window.get_by_role("button", name="Continue to Google").click()
+    window.get_by_role("link", name="Done").click()
+
+    sees(window).to_have_url(f"{workspace.url}/credentials/gmail")
+    sees(window.get_by_role("region", name="Sign-in with Google")).to_contain_text("gmail.send")
+
+
 def test_editor_keeps_its_form_when_pop_ups_are_blocked(world, window, workspace):
     client = world.fakes["slack"].new_client()
     window.add_init_script("window.open = () => null")

@@ -15,6 +15,10 @@ router = Router(tags=["Credentials"])
 editor = Needs(Role.EDITOR)
 
 
+class CredentialFilters(Paging):
+    q: str = Field("", description="Text to find in the name or the connector.")
+
+
 class NewCredential(Input):
     name: str
     values: dict[str, str] | None = Field(None, description="Leave it out to point at `path` in `store`.")
@@ -81,8 +85,8 @@ class CredentialOut(Schema):
 
 
 @router.get("/credentials", auth=Needs(Role.VIEWER), response=Page[CredentialOut])
-def list_credentials(request: ApiRequest, paging: Query[Paging]) -> Rows[Credential]:
-    return paging.of(credential_use.visible_to(request.auth))
+def list_credentials(request: ApiRequest, filters: Query[CredentialFilters]) -> Rows[Credential]:
+    return filters.of(credential_use.search(request.auth, filters.q))
 
 
 @router.post("/credentials", auth=editor, response={201: CredentialOut})
@@ -105,7 +109,7 @@ def replace_values(request: ApiRequest, name: str, body: NewValues) -> Credentia
 
 @router.delete("/credentials/{name}", auth=editor, response={204: None})
 def delete_credential(request: ApiRequest, name: str) -> None:
-    """409 while an agent uses it. Its secret leaves the store only if Postern wrote it."""
+    """409 while an agent or a channel uses it. Its secret leaves the store only if Postern wrote it."""
     credential_use.delete(credential_use.named(name, request.auth), actor=request.auth)
 
 

@@ -1,13 +1,11 @@
 from collections import defaultdict
 from typing import Any
-from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.forms import ChoiceField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
-from django_htmx.http import trigger_client_event
 
 from postern.connections import catalog
 from postern.connections.catalog.fields import SIGNED_IN
@@ -18,7 +16,7 @@ from postern.console import credential_use, forms
 from postern.console.access import go, page
 from postern.console.forms.credentials import NewCredentialForm, ReplaceForm
 from postern.console.paging import paginate
-from postern.oauth import check
+from postern.oauth import check, providers, targets
 from postern.workspaces.models import Membership, Role
 
 
@@ -30,11 +28,14 @@ class OriginForm(forms.Form):
         autofocus=True,
     )
 
+    def locate(self, place: str, message: str) -> tuple[str, str]:
+        return place, message.replace("Origin 1", "This")
+
 
 class TestForm(forms.Form):
     url = forms.text(
         "Address",
-        hint="For a self-hosted service: its whole base address, at a bound origin.",
+        hint="For a self-hosted service: its whole base address, at one of this credential's origins.",
         required=False,
     )
 
@@ -53,10 +54,9 @@ class TestForm(forms.Form):
 @page(get=Role.VIEWER)
 def index(request: HttpRequest, actor: Membership) -> HttpResponse:
     search = request.GET.get("q", "").strip()
-    found = credential_use.visible_to(actor).filter(name__icontains=search)
-    rows = paginate(found, request.GET.get("cursor"))
+    rows = paginate(credential_use.search(actor, search), request.GET.get("cursor"))
     connectors = catalog.connectors(actor.workspace_id)
-    listed = [(credential, connectors.get(credential.connector)) for credential in rows.items]
+    listed = [(each, connectors.get(each.connector), targets.is_client(each)) for each in rows.items]
     return render(request, "credentials/list.html", {"rows": rows, "listed": listed, "search": search})
 
 
@@ -74,24 +74,19 @@ def pick(request: HttpRequest, actor: Membership) -> HttpResponse:
 
 @page(get=Role.EDITOR, post=Role.EDITOR)
 def new(request: HttpRequest, actor: Membership) -> HttpResponse:
-    """With `inline`, only the form; once saved, it raises the event `credential-created` with the name."""
-    named, inline = request.GET.get("connector", ""), "inline" in request.GET
+    named = request.GET.get("connector", "")
     connector = catalog.get(named, actor.workspace_id) if named else None
+    pointing = "pointing" in request.GET and actor.workspace.stores.exists()
     form = NewCredentialForm.of(
-        request, actor=actor, connector=connector, pointing="pointing" in request.GET, prefix="credential"
+        request, actor=actor, connector=connector, pointing=pointing, prefix="credential"
     )
     if form.is_valid():
         with form.catching():
             credential = form.save()
-            if inline:
-                saved = render(request, "credentials/_saved.html", {"credential": credential})
-                return trigger_client_event(saved, "credential-created", {"name": credential.name})
             messages.success(request, f"Saved {credential.name}.")
             return _to_its_page(request, actor, credential)
-    other_way = {key: value for key, value in request.GET.items() if key != "pointing"}
-    other_way |= {} if form.pointing else {"pointing": "1"}
-    template = "credentials/_new.html" if inline else "credentials/new.html"
-    return form.page(request, template, inline=inline, other_way=urlencode(other_way))
+    provider = providers.get(connector.sign_in.provider) if connector and connector.sign_in else None
+    return form.page(request, "credentials/new.html", provider=provider)
 
 
 @page(get=Role.VIEWER)
@@ -105,7 +100,7 @@ def show(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
         "store_kind": credential.store and KINDS[credential.store.kind].name,
         "values": [(key, credential.public_values.get(key)) for key in credential.keys],
         "may_bind": actor.can(Role.EDITOR) and credential.may_be_bound_by(actor),
-        "can_test": credential.origins and (not connector or check.can_test(connector)),
+        "can_test": credential.keys and credential.origins and (not connector or check.can_test(connector)),
         # With an origin that is not its connector's, only the person knows which address to test.
         "tests_at_once": connector and set(credential.origins) <= _usual_origins(credential),
     }

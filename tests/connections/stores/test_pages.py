@@ -74,7 +74,6 @@ def test_an_admin_adds_a_store_and_a_credential_then_tests_replaces_and_deletes_
     page.get_by_role("button", name="Save credential").click()
     expect(page.get_by_text("A name is 1 to 64")).to_be_visible()
     check_accessibility(page)
-    page.get_by_label("Value", exact=True).fill(lines)
     page.get_by_label("Name").fill("new")
     page.get_by_role("button", name="Save credential").click()
     assert vault.get(page.get_by_label("Summary").locator("code").inner_text()) == {"token": lines}
@@ -83,17 +82,16 @@ def test_an_admin_adds_a_store_and_a_credential_then_tests_replaces_and_deletes_
     check_accessibility(page)
 
 
-def test_the_form_works_in_place_and_can_point_at_a_store(workspace, vault):
+def test_the_form_can_point_at_a_store(workspace, vault):
     body = {"name": "vault", "kind": "vault", "prefix": "team", "settings": vault.settings}
     workspace.api.post("/stores", json=body | {"login": vault.login})
     vault.put("team/github", secret("ghp_"))
-    admin, url = member(workspace), f"{workspace.url}/credentials/-/new?connector=github&inline=1&pointing=1"
-    assert admin.get(url).text.startswith("<form")
+    admin, url = member(workspace), f"{workspace.url}/credentials/-/new?connector=github&pointing=1"
 
     fields = {"credential-name": "github", "credential-store": "vault", "credential-path": "team/github"}
     saved = admin.post(url, **fields)
 
-    assert saved.headers["HX-Trigger"] == '{"credential-created": {"name": "github"}}'
+    assert saved.headers["Location"].endswith("/credentials/github")
     assert workspace.api.get("/credentials/github").json()["origins"] == ["https://api.github.com"]
 
 
