@@ -13,6 +13,7 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 from slack_sdk.models.blocks import Block
 
+from postern.calls.notices.notice import Item, Notice
 from tests.rig import Installation, Service, Workspace, eventually, free_port, manual, secret
 from tests.rig.agents import post, refusal, slack_agent
 from tests.rig.clients import expect
@@ -174,10 +175,21 @@ def test_unknown_outcomes_and_signed_out_credentials_are_announced(workspace, se
     assert [item["type"] for item in again.json["items"]] == ["credential.sign_in_again"]
 
 
+def test_a_person_gets_ten_lines_and_a_count_of_the_rest():
+    texts = ["Twice.", *(f"Call {number}." for number in range(11)), "Twice.", "Call 10."]
+    items = [Item("pending", "", None, text, "Review", f"/{place}", {}) for place, text in enumerate(texts)]
+
+    lines = Notice("", "", "/all", items).lines()
+
+    assert lines[:2] == [("Twice (2 calls).", "Review", "/all"), ("Call 0.", "Review", "/1")]
+    assert lines[10:] == [("And 3 more.", "See all", "/all")]
+
+
 def test_in_slack_text_stays_text_and_the_token_stays_bound(installation, service, hook, add):
     workspace = hostile_workspace(installation)
     agent = slack_agent(workspace, service)
-    calls = [held(agent, f"private words {number}") for number in range(12)]
+    for number in range(12):
+        held(agent, f"private words {number}")
     fields = {"credential": "slack-bot", "slack_channel": "https://acme.slack.com/archives/C0OPS"}
     elsewhere = workspace.api.post(
         "/notifications", json={"name": "x", "kind": "slack", "url": hook.url, **fields}
@@ -193,13 +205,13 @@ def test_in_slack_text_stays_text_and_the_token_stays_bound(installation, servic
     assert Block.parse(block).to_dict() == block
     parts = block["elements"][0]["elements"]
     assert {part["type"] for part in parts} == {"text", "link"}
-    links = [f"{workspace.url}/approvals/{call}/" for call in sorted(calls)[:10]]
-    assert [part["url"] for part in parts if "url" in part] == [*links, f"{workspace.url}/approvals/"]
-    assert "And 2 more." in json.dumps(parts)
+    assert [part["url"] for part in parts if "url" in part] == [f"{workspace.url}/approvals/"]
+    assert f"{agent.name} asks to call slack.post_message (12 calls)." in json.dumps(parts)
 
     service.reply("POST", "/chat.postMessage", json={"ok": False, "error": "not_in_channel"})
     assert "invite the app" in send_test(workspace, "slack")[1]
     expect(workspace.api.delete(f"/agents/{agent.name}"))
+    assert refusal(workspace.api.delete("/credentials/slack-bot")) == (409, "credential_in_use")
     expect(workspace.api.delete("/credentials/slack-bot/origins", params={"origin": service.url}))
     eventually(lambda: "not bound" in send_test(workspace, "slack")[1])
 

@@ -91,10 +91,16 @@ class Notice:
         return cls(f"notice_{secrets.token_hex(16)}", title, f"{channel.workspace.url}/", [])
 
     def lines(self) -> list[tuple[str, str, str]]:
-        """For a person: each is a sentence, the words of a link, and the link."""
+        """For a person: each is a sentence, the words of a link, and the link. Alike calls share one."""
         if not self.items:
             return [("Notices will arrive here. There is nothing to do.", "Open Postern", self.url)]
-        lines = [(item.text, item.action, item.url) for item in self.items[:LISTED]]
-        if more := len(self.items[LISTED:]):
+        counts, by_text = Counter(item.text for item in self.items), {item.text: item for item in self.items}
+        lines = [
+            (text, item.action, item.url)
+            if counts[text] == 1
+            else (f"{text.removesuffix('.')} ({counts[text]:,} calls).", item.action, self.url)
+            for text, item in list(by_text.items())[:LISTED]
+        ]
+        if more := sum(list(counts.values())[LISTED:]):
             lines.append((f"And {more:,} more.", "See all", self.url))
         return lines

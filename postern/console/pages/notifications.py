@@ -11,6 +11,7 @@ from postern.calls.notices.models import Kind, Outcome
 from postern.console import forms
 from postern.console.access import go, page
 from postern.errors import NotFound
+from postern.workspaces import names
 from postern.workspaces.models import Membership, Role
 
 KINDS = {
@@ -25,7 +26,8 @@ class ChannelForm(forms.Form):
 
     def __init__(self, *args: Any, kind: Kind, actor: Membership, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.initial["name"] = kind.value
+        taken = channels.visible_to(actor).values_list("name", flat=True)
+        self.initial["name"] = names.free(kind.value, set(taken))
         if kind == Kind.WEBHOOK:
             hint = "Postern seals it, and from then on shows only its host."
             self.fields["url"] = forms.text("URL", hint=hint, placeholder="https://", autofocus=True)
