@@ -26,8 +26,9 @@ def credentials_of(id: str, workspace_id: int) -> list[str]:
 
 
 def save(definition: Any, *, replacing: str = "", actor: Membership) -> WorkspaceConnector:
+    """If there is nothing to replace, it is made."""
     connector, stored = own_connectors.checked(definition)
-    if not replacing:
+    if not own_connectors.of(actor.workspace_id).filter(name=replacing).exists():
         return own_connectors.create(connector, stored, actor=actor)
     if connector.id != replacing:
         raise Invalid(f"The file's id is '{connector.id}', not '{replacing[:40]}'. Nothing was changed.")

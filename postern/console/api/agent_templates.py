@@ -31,6 +31,7 @@ class Template(Schema):
     fields: dict[str, dict[str, Any]] = Field(description="What a person enters to make its credential.")
     setup: list[str]
     sign_in: dict[str, Any] | None
+    checked_against: str = Field(description="The description or SDK that its requests were compared with.")
     operations: list[TemplateOperation]
     presets: dict[str, str] = Field(description="The Cedar that each `access` level writes.")
 
@@ -52,6 +53,7 @@ def _template(connector: Connector) -> dict[str, Any]:
     return {name: getattr(connector, name) for name in copied} | {
         "fields": {key: field.model_dump() for key, field in connector.fields.items()},
         "sign_in": connector.sign_in.model_dump() if connector.sign_in else None,
+        "checked_against": connector.checked_against,
         "operations": [
             {
                 "id": f"{connector.prefix}.{name}",

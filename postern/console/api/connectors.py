@@ -30,7 +30,7 @@ class Import(ImportPreview):
     url: str = Field("", description="The base address. The description's first, unless given.")
     operations: list[str] | None = Field(None, description="Names from the preview. All, unless given.")
     reads: list[str] = Field([], description="The operations that change nothing. Every other is a write.")
-    replace: bool = Field(False, description="Replaces the workspace's connector of this id.")
+    replace: bool = Field(False, description="Replaces the workspace's connector of this id, if any.")
 
 
 class OwnOperation(Schema):
@@ -81,8 +81,8 @@ class Imported(OwnConnector):
     noted: list[DescribedOperation] = Field(description="In the connector, with `notes`.")
 
 
-def _described(row: WorkspaceConnector) -> dict[str, Any]:
-    connector = catalog.get(row.name, row.workspace_id)
+def _described(row: WorkspaceConnector, loaded: catalog.Connector | None = None) -> dict[str, Any]:
+    connector = loaded or catalog.get(row.name, row.workspace_id)
     return vars(connector) | {"operations": list(connector.operations.values()), "updated_at": row.updated_at}
 
 
@@ -90,7 +90,8 @@ def _described(row: WorkspaceConnector) -> dict[str, Any]:
 def list_connectors(request: ApiRequest, paging: Query[Paging]) -> dict[str, Any]:
     """The workspace's own. `agent-templates` lists them together with the catalog."""
     rows = paging.of(own_connectors.of(request.auth.workspace_id))
-    return {"items": [_described(row) for row in rows.items], "next": rows.next}
+    loaded = catalog.connectors(request.auth.workspace_id)
+    return {"items": [_described(row, loaded.get(row.name)) for row in rows.items], "next": rows.next}
 
 
 @router.post("/connectors", auth=editor, response={201: OwnConnector})
