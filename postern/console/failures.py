@@ -84,7 +84,7 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
-    message = "The form is out of date or came from another site, so nothing was changed. Reload the page."
+    message = "The form is out of date or came from another site, so nothing was changed. Open it afresh."
     return respond(request, Forbidden(message, code="csrf_failed"))
 
 

@@ -51,9 +51,16 @@ def context(request: HttpRequest) -> dict[str, Any]:
             "admin": actor.can(Role.ADMIN),
         },
         "sidebar": lambda: _sidebar(request.path, actor),
+        "section": lambda: _section(request.path, actor),
         "waiting": lambda: approvals.pending(actor.workspace_id).count(),
         "memberships": actor.user.memberships.select_related("workspace").order_by("workspace__name"),
     }
+
+
+def _section(path: str, actor: Membership) -> dict[str, Any]:
+    """The sidebar's entry that the page lies under, or else the first."""
+    entries = [entry for _, group in _sidebar(path, actor) for entry in group]
+    return next((entry for entry in entries if entry["current"]), entries[0])
 
 
 def _sidebar(path: str, actor: Membership) -> list[tuple[str, list[dict[str, Any]]]]:

@@ -45,6 +45,12 @@ class Membership(models.Model):
         return Role.values.index(self.role) >= Role.values.index(role)
 
 
+def _in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
 class Change(models.Model):
     """Who changed what. The actor is kept as text, so that it outlives the person's account."""
 
@@ -62,7 +68,7 @@ class Change(models.Model):
     @property
     def facts(self) -> list[str]:
         return [
-            f"{name.replace('_', ' ')}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
+            f"{name.replace('_', ' ')}: {_in_words(value)}"
             for name, value in self.detail.items()
             if value not in ("", None, [])
         ]

@@ -50,8 +50,8 @@ def test_the_first_admin_makes_a_workspace_and_signs_in_again(chromium, tmp_path
         expect(page).to_have_url(f"{fresh.url}/w/acme-support/people")
 
         page.get_by_role("button", name="Actions for admin@example.com").click()
-        press(page, "Remove")
-        page.get_by_role("dialog").get_by_role("button", name="Remove").click()
+        press(page, "Leave")
+        page.get_by_role("dialog").get_by_role("button", name="Leave").click()
         expect(page.get_by_role("status")).to_contain_text("admin@example.com is the only admin")
 
         page.goto(link)

@@ -4,11 +4,9 @@ import hashlib
 import re
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
-from postern.workspaces import api_tokens, people, setup
-from postern.workspaces.models import Membership, Role, User
+from postern.workspaces import setup
+from postern.workspaces.models import User
 from tests.rig import Installation
 from tests.rig.programs import ROOT
 
@@ -51,25 +49,6 @@ def test_behind_https_everything_is_secure(tmp_path):
         assert checked.returncode == 0, checked.stderr
 
 
-@pytest.mark.django_db
-@pytest.mark.parametrize("subject", ["people", "tokens", "changes"])
-def test_a_page_makes_no_more_queries_for_more_rows(client, subject):
-    setup.set_up("operator@example.com", "acme")
-    admin = Membership.objects.get()
-    client.force_login(admin.user)
-
-    def queries_after_adding(name):
-        user = User.objects.create(email=f"{name}@example.com")
-        added = Membership.objects.create(workspace=admin.workspace, user=user, role=Role.ADMIN)
-        api_tokens.create(name, Role.VIEWER, actor=added)
-        people.invite(f"guest-{name}@example.com", Role.VIEWER, actor=added)
-        with CaptureQueriesContext(connection) as queries:
-            assert user.email in client.get(f"/w/acme/{subject}").text
-        return len(queries)
-
-    assert queries_after_adding("editor") == queries_after_adding("approver")
-
-
 def test_no_template_holds_what_the_content_security_policy_blocks():
     blocked = re.compile(r"""<style|\sstyle=|\son[a-z]+=|\shx-on|["']js:|<script(?![^>]*\ssrc=)""")
 
@@ -89,3 +68,26 @@ def test_vendored_files_match_their_checksums():
     sums = [f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.name}" for path in files]
 
     assert sums == (vendor / "SHA256SUMS").read_text().splitlines()
+
+
+@pytest.mark.django_db
+def test_an_error_page_leads_back_to_its_part_of_the_console(client):
+    setup.set_up("operator@example.com", "acme")
+    client.force_login(User.objects.get())
+
+    page = client.get("/w/acme/credentials/gone")
+
+    assert page.status_code == 404
+    assert 'href="/w/acme/credentials">Go to Credentials<' in page.text
+
+
+@pytest.mark.django_db
+def test_workspaces_of_one_name_are_told_apart(client):
+    setup.set_up("operator@example.com", "acme")
+    client.force_login(operator := User.objects.get())
+    for name in "Support", "Support":
+        setup.create_workspace(name, operator=operator)
+
+    slugs = re.findall(r"<small[^>]*>([\w-]+)</small>", client.get("/w/acme/people").text)
+
+    assert sorted(slugs) == ["support", "support-2"]

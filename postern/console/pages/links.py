@@ -112,7 +112,7 @@ def _route(
     @page(get=Audience.ANYONE, post=Audience.ANYONE)
     def view(request: HttpRequest) -> HttpResponse:
         if request.method != "POST":
-            return render(request, "accounts/open_link.html", {"title": "Opening your link"})
+            return render(request, "accounts/open_link.html", {"title": "Open your link"})
         token = request.POST.get("token", "").rpartition("#")[2].strip()
         try:
             return use(request, links.find(purpose, token))

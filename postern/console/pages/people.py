@@ -14,7 +14,7 @@ ROLE_HINTS: dict[str, str] = {
     Role.VIEWER: "Reads everything but secrets.",
     Role.APPROVER: "Also approves and denies waiting calls.",
     Role.EDITOR: "Also changes credentials and agents.",
-    Role.ADMIN: "Also manages people and secret stores.",
+    Role.ADMIN: "Also manages people, secret stores and notifications.",
 }
 
 
@@ -23,7 +23,9 @@ class RoleForm(forms.Form):
 
 
 class InviteForm(RoleForm):
-    email = forms.text("Email", type="email", hint="You get a link to send them.", autofocus=True)
+    email = forms.text(
+        "Email", type="email", hint="Postern sends no mail. You get a link to pass on.", autofocus=True
+    )
     field_order = ["email", "role"]
 
 

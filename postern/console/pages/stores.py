@@ -14,6 +14,7 @@ from postern.console import forms
 from postern.console.access import go, page
 from postern.console.forms.credentials import secret_lines
 from postern.errors import NotFound
+from postern.workspaces import names
 from postern.workspaces.models import Membership, Role
 
 
@@ -46,7 +47,8 @@ class StoreForm(LoginForm):
         hint = "This workspace can use only secrets under it. Empty allows any."
         self.fields["prefix"] = forms.text("Path prefix", hint=hint, required=False)
         slug = actor.workspace.slug.replace("_", "-")
-        self.initial.update(name=kind.id, prefix=kind.separator.join(["postern", slug, ""]))
+        name = names.free(kind.id, set(actor.workspace.stores.values_list("name", flat=True)))
+        self.initial.update(name=name, prefix=kind.separator.join(["postern", slug, ""]))
         settings, login = (f"settings.{key}" for key in kind.settings), (f"login.{key}" for key in kind.login)
         self.order_fields(["name", *settings, "prefix", *login, "default"])
 

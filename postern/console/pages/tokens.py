@@ -32,7 +32,7 @@ def new(request: HttpRequest, actor: Membership) -> HttpResponse:
             name, role = form.cleaned_data["name"], Role(form.cleaned_data["role"])
             token, value = api_tokens.create(name, role, actor=actor)
             address = f"{settings.POSTERN_URL}/api/v1/workspaces/{actor.workspace.slug}/agents"
-            example = f'curl -H "Authorization: Bearer {value}" \\\n  {address}'
+            example = f'curl {address} \\\n  -H "Authorization: Bearer {value}"'
             return render(request, "tokens/new.html", {"token": token, "value": value, "example": example})
     return form.page(request, "tokens/new.html")
 
