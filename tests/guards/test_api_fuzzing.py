@@ -1,9 +1,10 @@
-"""Schemathesis on every endpoint, against a Postern that can dial nothing but one fake."""
+"""Schemathesis on every endpoint, against a Postern that can dial nothing but its fakes."""
 
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from random import Random
 
 import pytest
 import schemathesis
@@ -12,18 +13,20 @@ from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 
+from tests.guards.furnished import Furnished
+from tests.oauth.world import World
 from tests.rig import Installation, Service
-from tests.rig.agents import post, slack_agent, slack_spec
-from tests.rig.clients import expect
+from tests.rig.agents import post, slack_agent
 
 EXAMPLES = int(os.environ.get("POSTERN_TEST_FUZZ_EXAMPLES", "8"))
 SEED = int(os.environ.get("POSTERN_TEST_FUZZ_SEED", "1"))
-DOCUMENT = {
-    "openapi": "3.1.0",
-    "info": {"title": "Shop"},
-    "servers": [{"url": "https://shop.example"}],
-    "paths": {"/orders": {"get": {"operationId": "listOrders"}}},
-}
+# A generated number could be that of the token in use, or of its owner.
+NEVER_GENERATED = ("slug", "token_id", "member_id")
+# They need what the workspace lacks, such as a denied call or an exposed key.
+MAY_NEVER_SUCCEED = re.compile(
+    r"rules/(put|remove)|allowing-draft|settle|/grants/|exposed-keys|DELETE.*origins"
+)
+ENDINGS = st.text("az09-./", min_size=1, max_size=4) | st.text(max_size=12)
 STUB = Path(__file__).with_name("stub_dialer")
 
 
@@ -34,16 +37,24 @@ def fake():
 
 
 @pytest.fixture(scope="module")
-def confined(tmp_path_factory, fake):
+def world(tmp_path_factory):
+    with World(tmp_path_factory.mktemp("providers")) as world:
+        yield world
+
+
+@pytest.fixture(scope="module")
+def confined(tmp_path_factory, fake, world):
     folder = tmp_path_factory.mktemp("confined")
     installation = Installation(folder, production=True, workers=1)  # PostgreSQL refuses more than SQLite.
     kept = {name: value for name, value in installation.env.items() if name.startswith("POSTERN_")}
     # Nothing else is inherited, so a store's library finds no login or keyring of this machine.
+    ports = [fake.port, world.fakes["plain"].port, installation.port, *installation.gateway_ports]
     installation.env = kept | {
+        **{name: str(path) for name, path in world.env.items()},
         "HOME": str(folder),
         "PYTHONPATH": os.pathsep.join([str(STUB), os.environ.get("PYTHONPATH", "")]),
         "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
-        "STUB_DIALER_PORTS": f"{fake.port} {installation.port} {installation.gateway_ports[0]}",
+        "STUB_DIALER_PORTS": " ".join(map(str, ports)),
     }
     with installation:
         workspace = installation.new_workspace()
@@ -57,26 +68,18 @@ def confined(tmp_path_factory, fake):
         yield installation
 
 
-def real_values(installation, fake):
-    """Generated names nearly always miss, so some are swapped for those of things that exist."""
-    workspace = installation.new_workspace()
-    agent = slack_agent(workspace, fake)
-    post(agent)
-    call = workspace.pending()
-    in_paths = {"workspaces": workspace.slug, "agents": agent.name, "keys": agent.key_id, "versions": 1}
-    in_paths |= {"credentials": "slack-bot", "calls": call["id"], "approvals": call["id"]}
-    in_bodies = {"name": "fresh", "connector": "slack", "credential": "slack-bot", "connection": "slack"}
-    in_bodies |= {"spec": slack_spec(fake), "digest": call["digest"], "url": fake.url, "role": "viewer"}
-    in_bodies |= {"email": "editor@example.com", "values": {"token": "not-a-secret"}, "document": DOCUMENT}
-    expect(workspace.api.post("/connector-imports", json={"document": DOCUMENT, "id": "shop"}))
-    return workspace.token, in_paths | {"connectors": "shop"}, in_bodies
+def with_one_text_longer(value, ending, random):
+    if isinstance(value, dict | list) and value:
+        changed, key = value.copy(), random.choice([*value] if isinstance(value, dict) else range(len(value)))
+        changed[key] = with_one_text_longer(value[key], ending, random)
+        return changed
+    return value + ending if isinstance(value, str) else value
 
 
-def answers_to(operation, mode, token, in_paths, in_bodies):
-    places = re.findall(r"([\w-]+)/\{(\w+)\}", operation.path)
-    real = {name: in_paths.get(collection, 1) for collection, name in places}
+def generated(operation, mode, names):
+    """Pairs of a request and a text."""
     # Any text fits a path, so Schemathesis would search in vain for a wrong one.
-    fixed = {"path_parameters": real} if mode is GenerationMode.NEGATIVE else {}
+    fixed = {"path_parameters": names} if mode is GenerationMode.NEGATIVE else {}
     found = []
 
     @seed(SEED)
@@ -87,40 +90,62 @@ def answers_to(operation, mode, token, in_paths, in_bodies):
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    @given(operation.as_strategy(generation_mode=mode, **fixed), st.randoms(use_true_random=True))
-    def send(case, random):
-        for name, value in real.items():
-            if name == "slug" or random.random() < 0.8:
-                case.path_parameters = {**case.path_parameters, name: value}
-        if isinstance(case.body, dict):
-            case.body |= {
-                key: in_bodies[key] for key in in_bodies if key in case.body and random.random() < 0.7
-            }
-        reply = case.call(headers={"Authorization": f"Bearer {token}"}, allow_redirects=False, timeout=60)
-        request = f"{case.method} {case.formatted_path} {case.query} {case.body!r:.500}"
-        found.append((reply.status_code, request))
+    @given(operation.as_strategy(generation_mode=mode, **fixed), ENDINGS)
+    def collect(case, text):
+        found.append((case, text))
 
     with suppress(Unsatisfiable):  # Some queries, too, take any text.
-        send()
+        collect()
     assert found or fixed, operation.label
     return found
 
 
+def requests_for(operation, names, real_body):
+    """What is generated nearly always misses, so most of each request is swapped for what is real."""
+    random = Random(f"{SEED} {operation.label}")
+    modes = [GenerationMode.POSITIVE] if names.keys() - NEVER_GENERATED else []
+    for mode in GenerationMode if operation.body or operation.query else modes:
+        for case, text in generated(operation, mode, names):
+            kept = {name: names[name] for name in names if name in NEVER_GENERATED or random.random() < 0.8}
+            body = case.body if operation.body else {}
+            if real_body and mode is GenerationMode.POSITIVE and random.random() < 0.6:
+                body = with_one_text_longer(real_body, text, random)
+            elif real_body and isinstance(body, dict) and body:
+                body = real_body | dict([random.choice(list(body.items()))])
+            yield case.path_parameters | kept, case.query or {}, body
+
+
+def answers_to(operation, furnished):
+    """The real request comes last, since it may use up what the others need."""
+    names = furnished.names_in(operation.path)
+    real_body = furnished.body_for(operation.path) if operation.body else {}
+    requests = [*requests_for(operation, names, real_body), (names, {}, real_body)]
+    distinct = {repr(request): request for request in requests}
+    headers, found = {"Authorization": f"Bearer {furnished.workspace.token}"}, []
+    for shown, (parameters, query, body) in distinct.items():
+        sent = {"body": body, "media_type": "application/json"} if operation.body else {}
+        case = operation.Case(path_parameters=parameters, query=query, **sent)
+        reply = case.call(headers=headers, allow_redirects=False, timeout=60)
+        found.append((reply.status_code, f"{operation.label} {shown:.600}"))
+    return found
+
+
+def turn_of(operation):
+    """Deleting comes last, and a part is deleted before the whole."""
+    return operation.method.upper() == "DELETE" and 100 - operation.path.count("/")
+
+
 @pytest.mark.timeout(900)
-def test_no_generated_request_causes_a_server_error(confined, fake):
+def test_no_generated_request_causes_a_server_error(confined, fake, world):
     schema = schemathesis.openapi.from_dict(confined.api.get("/openapi.json").json())
     schema.config.update(base_url=confined.url)
     schema.config.generation.update(with_security_parameters=False)
-    operations = [result.ok() for result in schema.get_all_operations()]
-    values, answers = real_values(confined, fake), []
+    operations = sorted((result.ok() for result in schema.get_all_operations()), key=turn_of)
+    furnished = Furnished(confined, fake, world)
 
-    for operation in sorted(operations, key=lambda operation: operation.method.upper() == "DELETE"):
-        if operation.method.upper() != "GET" and re.search(r"/(people|tokens)/\{", operation.path):
-            values = real_values(confined, fake)  # The one before may have ended its own token.
-        for mode in GenerationMode if operation.body or operation.query else [GenerationMode.POSITIVE]:
-            answers += answers_to(operation, mode, *values)
+    answers = {operation.label: answers_to(operation, furnished) for operation in operations}
 
-    statuses = [status for status, _ in answers]
-    assert [request for status, request in answers if status == 500] == []
+    assert [request for found in answers.values() for status, request in found if status in (401, 500)] == []
     assert "Traceback" not in confined.logs()
-    assert sum(status < 300 for status in statuses) > len(operations) > statuses.count(401) * 2
+    missed = {label: found[-1] for label, found in answers.items() if min(found)[0] >= 300}
+    assert {label: last for label, last in missed.items() if not MAY_NEVER_SUCCEED.search(label)} == {}
