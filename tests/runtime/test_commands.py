@@ -138,6 +138,18 @@ def test_a_bad_setting_is_named_without_its_secret(tmp_path, name, value):
     assert password not in message
 
 
+def test_migrate_makes_the_data_folder_and_names_a_database_that_it_cannot_use(tmp_path):
+    idle = Installation(tmp_path)
+    away = {"POSTERN_DATABASE_URL": f"postgres://postern@127.0.0.1:{free_port()}/postern"}
+    assert "Start its server" in refusal(idle.command("migrate", env=away))
+
+    assert idle.command("migrate").returncode == 0
+    assert idle.home.stat().st_mode & 0o077 == 0
+
+    idle.sql("UPDATE django_migrations SET name = '9999_later' WHERE app = 'sessions'")
+    assert "A later release" in refusal(idle.command("migrate"))
+
+
 def test_help_leads_with_posterns_commands(tmp_path):
     usage = Installation(tmp_path).command("--help").stdout
 

@@ -1,0 +1,17 @@
+from typing import Any
+
+from django.core.management.commands import migrate
+from django.db import connection
+
+from postern.runtime import installation
+
+
+class Command(migrate.Command):
+    help = "Bring the database up to this release."
+    requires_system_checks = []  # They would open the database first.
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if connection.vendor == "sqlite":
+            installation.private_home()
+        installation._unmigrated()  # It refuses a database that is away, or is a later release's.
+        super().handle(*args, **options)
