@@ -53,6 +53,11 @@ document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr, requestConfi
     if (document.activeElement === document.body) focused.focus();
   });
 });
+// A poll that has left the page meanwhile asked about what is no longer shown. Its events no longer bubble.
+document.addEventListener("htmx:beforeSend", ({ detail: { elt } }) => {
+  if (!elt.matches("[hx-trigger*=every]")) return;
+  elt.addEventListener("htmx:beforeOnLoad", (event) => elt.isConnected || event.preventDefault(), { once: true });
+});
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (isError(detail.xhr)) detail.shouldSwap = false;
   if (detail.xhr.status < 400 || detail.shouldSwap) return;

@@ -104,6 +104,22 @@ def test_edit_several_at_once_and_an_hour(page, workspace, agent, post, posted):
     post("Waits again")
 
 
+def test_a_late_answer_to_a_poll_of_an_earlier_pane_is_dropped(page, workspace, post):
+    first, _ = post("First"), post("Second")
+    page.goto(f"{workspace.url}/approvals/{first['id']}/")
+    polls = []
+    page.route(f"**/approvals/{first['id']}/", lambda route: polls.append(route))
+    page.keyboard.press("d")
+    eventually(lambda: page.title() and polls)
+    finish(page, "Deny call")
+    expect(page.locator("#pane .facts")).to_contain_text("Second")
+
+    with page.expect_request_finished(lambda request: request == polls[0].request):
+        polls[0].continue_()
+
+    expect(page.locator("#pane .facts")).to_contain_text("Second")
+
+
 def test_on_a_phone_an_unknown_call_is_settled_and_a_repeat_is_flagged(page, workspace, agent, service, post):
     service.reply("POST", "/chat.postMessage", status=504)
     workspace.approve(post("Lost"))
