@@ -27,7 +27,8 @@ def overview(request: HttpRequest, actor: Membership) -> HttpResponse:
         day, hours = statistics.last_day(actor.workspace_id)
         context |= {"day": day} | {name: _chart(hours, name) for name in ("calls", "refused", "median_ms")}
     else:
-        context["agent"] = finding.agents(actor.workspace_id).order_by("-pk").first()
+        specs = finding.specs(actor.workspace_id)
+        context["agent"] = next((name for name in specs if specs[name].get("tools")), None)
     return render(request, "overview/page.html", context)
 
 

@@ -158,7 +158,7 @@ def one(call: Call, *, whole: bool = False) -> Account:
 def _obstacles(calls: list[Call]) -> dict[str, str]:
     """By id, why a worker would refuse to send a waiting call even if it were approved."""
     waiting = [call for call in calls if call.state == State.PENDING]
-    keys = AgentKey.objects.filter(pk__in=[call.key_id for call in waiting]).exclude(revoked_at=None)
+    keys = AgentKey.objects.filter(pk__in=[call.key_id or 0 for call in waiting]).exclude(revoked_at=None)
     revoked, found = set(keys.values_list("pk", flat=True)), {}
     for call in waiting:
         if call.agent.deleted_at:

@@ -17,6 +17,8 @@ from tests.rig.clients import expect as succeeded
 
 def test_it_leads_to_a_first_call_and_then_shows_what_needs_a_person(page, workspace, installation, request):
     primary = page.locator("main .btn-primary")
+    workspace.agent({}, "connected-to-nothing")
+    page.reload()
     expect(primary).to_have_text(["Add connection"])
     check_accessibility(page)
     agent = request.getfixturevalue("agent")
