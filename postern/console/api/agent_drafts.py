@@ -2,7 +2,7 @@ from typing import Any
 
 from ninja import Field, Router, Schema
 
-from postern.agents import abilities, actions, allowing, builder, diff, drafts
+from postern.agents import abilities, actions, allowing, builder, diff, drafts, merging
 from postern.agents.choices import Choice
 from postern.agents.spec import AgentSpec
 from postern.calls.past import history
@@ -27,6 +27,10 @@ class WithConnection(Draft):
 
 class Edited(Draft):
     before: dict[str, Any] = Field(description="The specification as it was before the edit.")
+
+
+class Diverged(Edited):
+    theirs: dict[str, Any] = Field(description="What another editor made of `before` meanwhile.")
 
 
 class RuleOut(Schema):
@@ -96,8 +100,15 @@ def compare_drafts(request: ApiRequest, body: Edited) -> diff.Diff:
     return diff.between(before, actions.check(body.spec, actor=request.auth))
 
 
+@router.post("/agent-drafts/combine", auth=Needs(Role.EDITOR), response=DraftOut)
+def combine_drafts(request: ApiRequest, body: Diverged) -> dict[str, Any]:
+    """Both editors' changes in one specification. 409 if they changed the same thing."""
+    sides = (AgentSpec.parse(each).as_json() for each in (body.before, body.spec, body.theirs))
+    return {"spec": actions.check(merging.combine(*sides), actor=request.auth)}
+
+
 @router.get("/calls/{call_id}/allowing-draft", auth=Needs(Role.EDITOR), response=AllowanceOut)
 def draft_a_rule_for_a_call(request: ApiRequest, call_id: str) -> allowing.Allowance:
-    """The agent's specification with the narrowest change that allows this call. 409 says why there is none."""
+    """The specification with the narrowest change that allows this call. 409 says why there is none."""
     call = history.call(request.auth.workspace_id, call_id)
     return allowing.draft(call.agent, call)

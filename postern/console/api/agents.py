@@ -6,10 +6,15 @@ from ninja import Field, Query, Router, Schema
 from postern.agents import abilities, actions, diff, finding, live
 from postern.agents.models import Agent, AgentKey, AgentVersion
 from postern.console.api.base import ApiRequest, Input, Needs, Page, Paging
+from postern.console.pages.agents import snippets
 from postern.console.paging import Rows
 from postern.workspaces.models import Role
 
 router = Router(tags=["Agents"])
+
+
+class Search(Paging):
+    q: str = Field("", max_length=64, description="A part of the name.")
 
 
 class Draft(Input):
@@ -79,13 +84,19 @@ class AbilityOut(Schema):
     rules: list[str]
 
 
+class SnippetOut(Schema):
+    client: str
+    note: str
+    text: str
+
+
 def named(request: ApiRequest, name: str) -> Agent:
     return finding.agent(request.auth.workspace_id, name)
 
 
 @router.get("/agents", auth=Needs(Role.VIEWER), response=Page[AgentOut])
-def list_agents(request: ApiRequest, paging: Query[Paging]) -> Rows[Agent]:
-    return paging.of(finding.agents(request.auth.workspace_id))
+def list_agents(request: ApiRequest, paging: Query[Search]) -> Rows[Agent]:
+    return paging.of(finding.agents(request.auth.workspace_id).filter(name__icontains=paging.q))
 
 
 @router.post("/agents", auth=Needs(Role.EDITOR), response={201: AgentOut})
@@ -130,6 +141,12 @@ def resume_agent(request: ApiRequest, name: str) -> Agent:
 def list_abilities(request: ApiRequest, name: str) -> dict[str, Any]:
     """What the agent can do: each operation's outcome, and the rules behind it."""
     return {"items": abilities.of(live.build(named(request, name))), "next": None}
+
+
+@router.get("/agents/{name}/snippets", auth=Needs(Role.VIEWER), response=Page[SnippetOut])
+def list_snippets(request: ApiRequest, name: str) -> dict[str, Any]:
+    """Set-up for common clients. Each reads the agent's key from POSTERN_KEY."""
+    return {"items": snippets.for_agent(named(request, name)), "next": None}
 
 
 @router.get("/agents/{name}/versions", auth=Needs(Role.VIEWER), response=Page[VersionOut])

@@ -1,6 +1,6 @@
 import pytest
 
-from postern.console.pages.agents.merging import combine
+from postern.agents.merging import combine
 from postern.errors import Conflict
 
 
@@ -41,3 +41,13 @@ def test_what_only_one_side_changed_is_kept(base, mine, theirs, combined):
 def test_what_both_changed_is_left_to_a_person(base, mine, theirs, named):
     with pytest.raises(Conflict, match=f"You both changed {named}"):
         combine(base, mine, theirs)
+
+
+def test_the_api_combines_two_drafts_or_names_the_clash(workspace):
+    def combined(theirs):
+        body = {"before": {}, "spec": {"limit": {"calls": 1, "per": "day"}}, "theirs": theirs}
+        return workspace.api.post("/agent-drafts/combine", json=body)
+
+    assert combined(rules("a")).json()["spec"] == rules("a") | {"limit": {"calls": 1, "per": "day"}}
+    clash = combined({"limit": {"calls": 2, "per": "day"}})
+    assert (clash.status_code, "You both changed the limit" in clash.text) == (409, True)

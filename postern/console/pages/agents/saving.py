@@ -8,10 +8,10 @@ from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import replace_url
 
-from postern.agents import actions, allowing, diff, finding
+from postern.agents import actions, allowing, diff, finding, merging
 from postern.agents.models import Agent
 from postern.console.access import go, page
-from postern.console.pages.agents import merging, snippets
+from postern.console.pages.agents import snippets
 from postern.console.pages.agents.bench import Bench, on_the_draft
 from postern.errors import Conflict, Forbidden, Invalid, NotFound
 from postern.workspaces import names
@@ -44,7 +44,8 @@ def new(request: HttpRequest, actor: Membership) -> HttpResponse:
 def edit(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
     agent = finding.agent(actor.workspace_id, name)
     if request.method != "POST":
-        bench = Bench(actor, name, finding.version(agent, agent.latest).spec, agent, agent.latest)
+        start = finding.version(agent, _number(request.GET.get("version", ""), agent.latest))
+        bench = Bench(actor, name, start.spec, agent, agent.latest)
         return _open(request, bench, **_allow(bench, agent, request.GET.get("allow", "")))
     bench = Bench.posted(request, actor)
     if bench.problem:
@@ -101,8 +102,11 @@ def _review(request: HttpRequest, bench: Bench, agent: Agent, status: int = 200)
 
 def _replacing(request: HttpRequest, bench: Bench) -> int:
     """The version that the person saw in the review. Without one, the version that they began with."""
-    seen = request.POST.get("replaces", "")
-    return int(seen) if seen.isdecimal() and len(seen) < 10 else bench.based_on
+    return _number(request.POST.get("replaces", ""), bench.based_on)
+
+
+def _number(text: str, otherwise: int) -> int:
+    return int(text) if text.isdecimal() and len(text) < 10 else otherwise
 
 
 def _open(request: HttpRequest, bench: Bench, **context: Any) -> HttpResponse:
@@ -122,4 +126,5 @@ def _allow(bench: Bench, agent: Agent, call_id: str) -> dict[str, Any]:
         return {"cannot_allow": error.message}
     drafted = diff.between(bench.spec, allowance.spec)
     bench.spec, bench.based_on, bench.mode = allowance.spec, allowance.based_on, "advanced"
-    return {"allowance": allowance, "diff": drafted}
+    on_the_web = bench.tool(call.connection).get("kind") == "web"
+    return {"allowance": allowance, "diff": drafted, "on_the_web": on_the_web}

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from postern.agents.builder import Spec
 from postern.agents.cedar import editing, vetting
-from postern.console.pages.agents.describing import Spec
 from postern.errors import Conflict
 
 _LISTS = {"tools": "name", "secrets": "env"}  # Each with the key that tells its entries apart.
