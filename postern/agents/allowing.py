@@ -144,7 +144,7 @@ def _excepted(text: str, asked: _Asked, pins: Pins) -> tuple[str, list[Narrowed]
             original = before[position]
             _check_exact(original, asked, pins)
             narrowed[position] = Narrowed(original.name, choices.of(original) is None)
-            replacements[rule.span] = _with_exception(rule, asked.target, pins)
+            replacements[rule.span] = _with_exception(rule, asked, pins)
         text = editing.replace(text, replacements)
     return text, list(narrowed.values())
 
@@ -168,13 +168,15 @@ def _check_exact(forbid: Rule, asked: _Asked, pins: Pins) -> None:
         )
 
 
-def _with_exception(forbid: Rule, target: Connection, pins: Pins) -> str:
+def _with_exception(forbid: Rule, asked: _Asked, pins: Pins) -> str:
+    target = asked.target
     action, scope = editing.action_for(target.kind), []
     if forbid.actions != {action}:
         scope.append(f"action == Action::{quote(action)}")
     if forbid.server is None:
         scope.append(f"resource in Server::{quote(target.name)}")
-    tests = " &&\n         ".join([*scope, *pins.tests])
+    absent = [] if asked.arguments is None else pinning.absent_but_read(forbid, asked.arguments)
+    tests = " &&\n         ".join(dict.fromkeys([*scope, *pins.tests, *absent]))
     return f"{forbid.span.text.removesuffix(';')}\nunless {{ {tests} }};"
 
 

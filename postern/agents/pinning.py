@@ -1,12 +1,14 @@
 """Cedar tests that hold for one call, and for as few others as a rule can tell from it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from postern.agents import arguments as tagging
 from postern.agents import case
-from postern.agents.cedar import editing
+from postern.agents.cedar import editing, rules
+from postern.agents.cedar.rules import Rule
 from postern.agents.cedar.source import quote
 from postern.connections.request import Request
 
@@ -45,6 +47,18 @@ def of_operation(name: str, arguments: dict[str, Any], schemas: Mapping[str, Any
         else:
             pins.addable.append(absent)
     return pins
+
+
+def absent_but_read(rule: Rule, arguments: dict[str, Any]) -> list[str]:
+    """Rules out what the rule asks after and the call left out, which no schema need list."""
+    tests = []
+    for operator, operands in rules.walk_conditions(rule.tree()):
+        if operator == "hasTag" and (kind := rules.tag_kind(operands["left"])):
+            for path in rules.texts(operands["right"]):
+                with suppress(tagging.Misfit):
+                    if tagging.tag(arguments, kind, path) is None:
+                        tests.append(f"!context.{kind}.hasTag({quote(path)})")
+    return tests
 
 
 def _always_fits(schema: Any) -> bool:

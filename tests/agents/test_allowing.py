@@ -5,6 +5,7 @@ import base64
 from tests.rig import secret
 from tests.rig.agents import slack_agent, slack_spec
 from tests.rig.clients import expect
+from tests.rig.mcp_servers import ScriptedServer, tool
 
 SLACK = '(principal, action == Action::"http", resource in Server::"slack")'
 NO_POSTS = f'@id("no-posts")\nforbid {SLACK}\nwhen {{ resource.name == "post_message" }} // Ours.\n;'
@@ -110,3 +111,18 @@ def test_a_forbid_about_what_is_inside_a_mail_is_found(workspace, service):
     allowed = workspace.agent(expect(allow(workspace, send(agent, "One")))["spec"])
 
     assert [send(allowed, text).status_code for text in ("One", "Two")] == [428, 403]
+
+
+def test_an_exception_rules_out_what_the_forbid_reads_beyond_the_schema(workspace, service):
+    server = ScriptedServer(service, tool("wipe"))
+    forbid = (
+        'forbid (principal, action, resource in Server::"srv")'
+        ' when { context.args.hasTag("force") || context.args.hasTag("options.all") };'
+    )
+    tools = [{"name": "srv", "kind": "mcp", "url": server.url, "access": "write"}]
+    agent = workspace.agent({"tools": tools, "policy": {"tools": forbid}})
+
+    allowed = workspace.agent(expect(allow(workspace, agent.call("srv.wipe", force=True)))["spec"])
+
+    assert allowed.call("srv.wipe", force=True, options={"all": True}).status_code == 403
+    assert allowed.call("srv.wipe", force=True).status_code == 200
