@@ -8,7 +8,10 @@ const on = (type, selector, act) =>
 
 on("input", "#editor *", () => find("#editor").toggleAttribute("data-unsaved", true));
 on("input", "[data-draft-dialog] *", (field) => field.form.toggleAttribute("data-unsaved", true));
-window.addEventListener("beforeunload", (event) => find("[data-unsaved]") && event.preventDefault());
+window.addEventListener("beforeunload", (event) => {
+  // Chromium logs an error for a warning on a page that nobody has touched, such as one that Allow this drafted.
+  if (find("[data-unsaved]") && navigator.userActivation.hasBeenActive) event.preventDefault();
+});
 document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
   // A session that has ended also redirects, to the sign-in page.
   const staysInside = detail.xhr.getResponseHeader("HX-Redirect")?.startsWith("/w/");
@@ -74,8 +77,19 @@ on("input", "#text", numberLines);
 on("scroll", "#text", (text) => (find(".source-lines").scrollTop = text.scrollTop));
 on("click", "[data-go-to-line]", () => goToLine(Number(find("#problem").dataset.line)));
 
+// What a person unfolds in the preview stays so while the draft is redrawn.
+
+const unfolded = new Set();
+
+on("click", ".outlook > summary, .outlook > summary *", (target) => {
+  const { open, dataset } = target.closest(".outlook");
+  unfolded[open ? "delete" : "add"](dataset.name);
+});
+
 function arrive(root) {
   numberLines();
+  for (const outlook of document.querySelectorAll(".outlook")) outlook.open ||= root.contains(outlook) && unfolded.has(outlook.dataset.name);
+  if (root.querySelector("[data-show-line]")) goToLine(Number(find("#text").dataset.showLine));
   if (root.querySelector("[data-show-end]")) find("#text").scrollTop = find("#text").scrollHeight;
   if (root.matches("[data-redrawn]")) {
     root.querySelector("#problem .notice")?.scrollIntoView({ block: "center" });

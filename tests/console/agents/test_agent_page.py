@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from tests.console.agents.steps import dialog, press
 from tests.rig import eventually, require
+from tests.rig.agents import slack_spec
 from tests.rig.browser import check_accessibility
 from tests.rig.people import member
 
@@ -148,3 +149,41 @@ def test_the_openai_agents_snippet_runs_as_shown(workspace, service, slack):
 
     assert run(sys.executable, "-c", snippets["OpenAI Agents SDK"], **model) == "I can see one channel.\n"
     assert "C0SUPPORT" in str(service.requests[-1].json["input"][-1])
+
+
+def test_a_roll_back_that_was_overtaken_can_be_confirmed_again(workspace, service, slack):
+    editor, url = member(workspace, "editor"), f"{workspace.url}/agents/{slack.name}/versions"
+    forbid = '@id("never") forbid (principal, action, resource);'
+    for spec in slack_spec(service, "read"), slack_spec(service, "read", policy=forbid):
+        assert workspace.api.post(f"/agents/{slack.name}/versions", json={"spec": spec}).is_success
+
+    stale = editor.post(f"{url}/1/roll-back", based_on=2)
+
+    assert (stale.status_code, "version 3 was saved meanwhile" in stale.text) == (409, True)
+    offered = re.search(r'name="based_on" value="(\d+)"', stale.text)[1]
+    assert editor.post(f"{url}/1/roll-back", based_on=offered).status_code == 302
+    listed = html.unescape(editor.get(url).text)
+    assert re.search("Removed the rule 'never'.*Added the rule 'never'.*Created, with slack", listed, re.S)
+
+
+def test_a_version_whose_credential_is_gone_opens_in_the_editor(workspace, slack):
+    editor, url = member(workspace, "editor"), f"{workspace.url}/agents/{slack.name}"
+    workspace.api.post(f"/agents/{slack.name}/versions", json={"spec": {}})
+    assert workspace.api.delete("/credentials/slack-bot").is_success
+
+    refused = editor.post(f"{url}/versions/1/roll-back", based_on=2)
+    opened = editor.get(re.search(r'href="([^"]+)">Put it right', refused.text)[1])
+
+    for page in refused, opened:
+        assert "The connection 'slack', credential: this workspace has no" in html.unescape(page.text)
+    assert 'name="based_on" value="2"' in opened.text
+
+
+def test_the_api_has_the_pages_snippets_and_search(workspace, slack):
+    workspace.agent({}, name="other")
+    page = member(workspace, "viewer").get(f"{workspace.url}/agents/{slack.name}")
+
+    given = workspace.api.get(f"/agents/{slack.name}/snippets").json()["items"]
+
+    assert {each["client"]: each["text"] for each in given} == snippets_in(page)
+    assert [each["name"] for each in workspace.api.get("/agents?q=THE").json()["items"]] == ["other"]

@@ -252,3 +252,26 @@ def test_a_denied_call_drafts_the_rule_that_allows_only_it(page, workspace, serv
     save(page, 2)
 
     assert (post(agent).status_code, post(agent, "Something else").status_code) == (200, 403)
+
+
+def test_allow_this_says_that_it_narrows_a_hand_written_forbid(page, workspace, service):
+    spec = slack_spec(service, "write", policy=HAND_WRITTEN)
+    spec["tools"] = [{"name": name, "kind": "web", "access": "read"} for name in ("a", "b")] + spec["tools"]
+    slack_agent(workspace, service)
+    agent = workspace.agent(spec)
+    denied = agent.call("slack.delete_message", channel="C1", ts="1.2").json()["error"]["call_id"]
+    page.goto(f"{workspace.url}/activity/{denied}/")
+
+    page.get_by_role("link", name="Allow this").click()
+
+    expect(page.get_by_text("This draft narrows a hand-written forbid: no-deletes")).to_be_visible()
+    expect(page.locator(".diff ins").last).to_contain_text('getTag("ts") == "1.2"')
+    unfolded = page.locator(".outlook[open] summary")
+    expect(unfolded).to_have_text(["slack"])
+    page.locator(".outlook summary").first.click()
+    switch(page, "Simple")
+    expect(unfolded).to_have_text(["a", "slack"])
+    press(page, "no-deletes")
+    expect(text := page.get_by_label("Cedar policy")).to_be_focused()
+    assert "no-deletes" in text.evaluate("box => box.value.slice(box.selectionStart, box.selectionEnd)")
+    assert "unless" not in stored(workspace, agent.name)["policy"]["tools"]

@@ -39,16 +39,18 @@ class ToolForm(dialogs.LimitForm):
     param = forms.text("Query parameter", hint="Sends the credential there, in no header.", required=False)
     pass_headers = forms.text("Headers that the agent may set", hint="With spaces between.", required=False)
     auth = _select("Sign-in", AUTHS)
-    token_url = forms.text("Token URL", hint="For OAuth.", required=False)
-    scopes = forms.text("Scopes", hint="For OAuth, with spaces between.", required=False)
+    token_url = forms.text("Token URL", required=False)
+    scopes = forms.text("Scopes", hint="With spaces between.", required=False)
     headers = dialogs.lines(
         "Fixed headers", "One a line. Never a secret.", placeholder="Accept: application/json"
     )
     access = _select("Access", {"": "No level: only my rules", **describing.LEVELS})
-    field_order = [
-        *("name", "access", "connector", "kind", "url", "credential", "credential_key", "param", "header"),
-        *("prefix", "auth", "token_url", "scopes", "pass_headers", "headers", "calls", "per"),
-    ]
+    groups = {
+        "": ("name", "access", "connector", "kind", "url", "credential"),
+        "How the credential is sent": ("credential_key", "param", "header", "prefix"),
+        "OAuth": ("auth", "token_url", "scopes"),
+        "Headers and limit": ("headers", "pass_headers", "calls", "per"),
+    }
 
     def __init__(self, data: Any, *, bench: Bench, entry: Spec) -> None:
         headers = "\n".join(f"{name}: {value}" for name, value in entry.get("headers", {}).items())
@@ -64,10 +66,14 @@ class ToolForm(dialogs.LimitForm):
         self.fields["prefix"] = forms.text(
             "Prefix", hint=hint, required=False
         )  # Forms have their own `prefix`.
-        self.order_fields(self.field_order)
+
+    def sections(self) -> list[tuple[str, list[fields.BoundField]]]:
+        return [(title, [self[name] for name in names]) for title, names in self.groups.items()]
 
     def entry(self) -> Spec:
-        given = {name: self.cleaned_data[name] for name in self.field_order if name not in ("calls", "per")}
+        given = {
+            name: self.cleaned_data[name] for name in self.fields if name not in ("submitted", "calls", "per")
+        }
         parsed = {name: given[name].split() for name in LISTS}
         parsed |= {"headers": _headers(given["headers"]), "limit": self.limit()}
         return dialogs.without_blanks(given | parsed)
@@ -85,10 +91,7 @@ def tool(request: HttpRequest, bench: Bench) -> HttpResponse:
             bench.spec = bench.with_tool(entry, replaces=earlier.get("name", ""))
             return bench.redraw(request)
     heading = f"Edit {earlier['name']}" if earlier else "Add a tool"
-    lead = "It needs a name, and a connector or an address. All else is optional."
-    return form.page(
-        request, "agents/editor/dialog.html", heading=heading, lead=lead, adding=not earlier, columns=True
-    )
+    return form.page(request, "agents/editor/tool.html", heading=heading, adding=not earlier)
 
 
 class VariableForm(dialogs.DialogForm):
@@ -114,7 +117,11 @@ def variable(request: HttpRequest, bench: Bench) -> HttpResponse:
             bench.spec = bench.with_parts(secrets=[*bench.spec.get("secrets", []), secret])
             return bench.redraw(request)
     return form.page(
-        request, "agents/editor/variable.html", heading="Give a secret as a variable", adding=True
+        request,
+        "agents/editor/variable.html",
+        heading="Give a secret as a variable",
+        adding=True,
+        has_values=bool(values),
     )
 
 

@@ -11,7 +11,7 @@ from django.shortcuts import render
 from django_htmx.http import reswap, retarget
 
 from postern import jsontext
-from postern.agents import abilities, builder, drafts, finding
+from postern.agents import abilities, builder, diff, drafts, finding
 from postern.agents.models import Agent
 from postern.agents.spec import AgentSpec
 from postern.console.pages.agents import describing
@@ -78,6 +78,10 @@ class Bench:
     def tools(self) -> list[Spec]:
         return list(self.spec.get("tools", []))
 
+    @property
+    def problem_by_name(self) -> str:
+        return describing.by_name(self.problem.message, self.spec) if self.problem else ""
+
     def tool(self, name: str) -> Spec:
         for entry in self.tools:
             if entry["name"] == name:
@@ -99,22 +103,21 @@ class Bench:
     def context(self) -> dict[str, Any]:
         """Writes the levels' rules again, unless something is wrong with the draft."""
         able: list[abilities.Ability] = []
+        saved = finding.version(self.agent, self.based_on).spec if self.agent else AgentSpec().as_json()
+        edited: set[str] = set()
         try:
             draft = drafts.prepare(self.spec, self.workspace_id)
             self.spec, able = draft.spec.as_json(), abilities.of_draft(draft)
+            edited = describing.edited(saved, self.spec)
         except Invalid as error:
             self.problem = self.problem or error
         return {
             "bench": self,
             "modes": MODES,
             "shown": describing.describe(self.spec, self.actor, able),
-            "unsaved": self.unreadable is not None or self._differs_from_saved(),
+            "edited": edited,
+            "unsaved": self.unreadable is not None or bool(diff.between(saved, self.spec)),
         }
-
-    def _differs_from_saved(self) -> bool:
-        if self.agent is None:
-            return bool(self.spec.keys() - {"policy"} or self.policy)
-        return bool(self.spec != finding.version(self.agent, self.based_on).spec)
 
     def redraw(self, request: HttpRequest, status: int = 200, **context: Any) -> HttpResponse:
         """The editor in place of the one on the page, with any dialog closed."""

@@ -177,6 +177,6 @@ def _level_hints(subject: Subject) -> dict[str, str]:
     hints = {
         "read": f"Allows {reading}. Every write is denied.",
         "approval": f"Reads go at once. A person approves {writing}, call by call.",
-        "write": f"Reads go at once, and so do writes: {writing}.",
+        "write": f"Allows reads and {writing}, with no approval.",
     }
     return {level: hints[level] for level in describing.levels_of(subject.connector)}

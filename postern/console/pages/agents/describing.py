@@ -1,5 +1,6 @@
 """A specification as the pages show it: a card for each connection, with its rules in words."""
 
+import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -8,7 +9,7 @@ from typing import Any
 
 from postern.agents import builder
 from postern.agents.abilities import Ability
-from postern.agents.cedar.rules import Rule
+from postern.agents.cedar.rules import SERVER_TOOL, Rule, parse_all
 from postern.agents.choices import Choice, Condition, Domains, ModelSearch, Narrowing
 from postern.connections import catalog
 from postern.connections.catalog import Connector
@@ -98,6 +99,10 @@ class Description:
         return [*self.connections, *([self.model] if self.model else [])]
 
     @property
+    def hand_written_names(self) -> list[str]:
+        return [rule.name for rule in self.hand_written]
+
+    @property
     def browses(self) -> bool:
         return any(card.kind == "web" for card in self.connections)
 
@@ -136,6 +141,27 @@ def describe(spec: Spec, reader: Membership, abilities: Sequence[Ability] = ()) 
         card.choices = [(rule, choice) for rule, choice in rules if choice and rule.server == card.name]
         card.hand_written = [rule for rule, choice in rules if not choice and rule.server == card.name]
     return description
+
+
+def by_name(message: str, spec: Spec) -> str:
+    """A refusal that names a connection as the pages do, not by its place in the specification."""
+    for index, entry in enumerate(spec.get("tools", [])):
+        message = message.replace(f"tools[{index}].", f"The connection '{entry['name']}', ", 1)
+    return message
+
+
+def edited(saved: Spec, draft: Spec) -> set[str]:
+    """The cards of a checked draft whose entry or rules are not as saved."""
+
+    def parts(spec: Spec) -> set[tuple[str, str]]:
+        entries = {(entry["name"], json.dumps(entry, sort_keys=True)) for entry in spec.get("tools", [])}
+        return entries | {
+            (rule.server or "model", rule.span.text)
+            for rule in parse_all(spec.get("policy", {}).get("tools", ""))
+            if rule.server or rule.actions == {SERVER_TOOL}
+        }
+
+    return {name for name, _ in parts(saved) ^ parts(draft)}
 
 
 def _in_words(choice: Choice, denied: Collection[str | None]) -> str:

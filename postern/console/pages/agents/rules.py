@@ -129,7 +129,8 @@ class NarrowingForm(dialogs.DialogForm):
 @on_the_draft
 def narrow(request: HttpRequest, bench: Bench) -> HttpResponse:
     name = bench.tool(request.GET.get("connection", ""))["name"]
-    known = operations.of(drafts.resolve(bench.spec, bench.workspace_id).connections[name])
+    target = drafts.resolve(bench.spec, bench.workspace_id).connections[name]
+    known = operations.of(target)
     writes_first = sorted(known, key=lambda each: known[each].access == "read")
     operation = request.POST.get("operation") or request.GET.get("operation") or next(iter(writes_first), "")
     if operation not in known:
@@ -148,6 +149,7 @@ def narrow(request: HttpRequest, bench: Bench) -> HttpResponse:
         request,
         "agents/editor/narrow.html",
         connection=name,
+        takes_raw=target.kind == "http",
         operations=[(each, known[each].access) for each in writes_first],
         operation=operation,
         summary=known[operation].summary,

@@ -4,14 +4,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from postern.agents import actions, diff, finding
+from postern.agents.cedar import rules
 from postern.console import forms
 from postern.console.access import go, page
+from postern.console.pages.agents.describing import Spec, by_name, some
 from postern.console.paging import paginate
 from postern.workspaces.models import Membership, Role
 
 
 class RollBackForm(forms.Form):
-    based_on = fields.IntegerField(widget=fields.HiddenInput)
+    based_on = fields.IntegerField()
 
 
 @page(get=Role.VIEWER)
@@ -20,8 +22,37 @@ def index(request: HttpRequest, actor: Membership, name: str) -> HttpResponse:
     rows = paginate(agent.versions.all(), request.GET.get("cursor"), limit=20)
     earlier = agent.versions.filter(number__in=[version.number - 1 for version in rows.items])
     specs = dict(earlier.values_list("number", "spec"))
-    versions = [(each, diff.between(specs.get(each.number - 1, {}), each.spec)) for each in rows.items]
+    versions = [(each, _in_words(specs.get(each.number - 1), each.spec)) for each in rows.items]
     return render(request, "agents/versions.html", {"agent": agent, "rows": rows, "versions": versions})
+
+
+def _in_words(old: Spec | None, new: Spec) -> list[str]:
+    if old is None:
+        connections = [tool["name"] for tool in new.get("tools", [])]
+        return [f"Created, with {some(connections, 'and') if connections else 'no connections'}."]
+    difference = diff.between(old, new)
+    sentences = [*difference.changes, *_about_rules(*difference.texts)]
+    return sentences or ["Changed the policy." if difference else "Saved with no change."]
+
+
+def _about_rules(old: str, new: str) -> list[str]:
+    """Those that have an id, less the levels'."""
+    if old == new:
+        return []
+    before, after = (
+        {
+            rule.name: rule.span.text
+            for rule in rules.parse_all(text)
+            if "id" in rule.annotations and "preset" not in rule.annotations
+        }
+        for text in (old, new)
+    )
+    verbs = {(False, True): "Added", (True, False): "Removed", (True, True): "Changed"}
+    return [
+        f"{verbs[name in before, name in after]} the rule '{name}'."
+        for name in before | after
+        if before.get(name) != after.get(name)
+    ]
 
 
 @page(get=Role.VIEWER)
@@ -37,11 +68,14 @@ def detail(request: HttpRequest, actor: Membership, name: str, number: int) -> H
 def roll_back(request: HttpRequest, actor: Membership, name: str, number: int) -> HttpResponse:
     agent = finding.agent(actor.workspace_id, name)
     version = finding.version(agent, number)
-    form = RollBackForm.of(request, initial={"based_on": agent.latest})
+    form = RollBackForm.of(request)
     if form.is_valid():
         with form.catching():
             saved = actions.roll_back(version, actor=actor, based_on=form.cleaned_data["based_on"])
             messages.success(request, f"Version {saved.number}, a copy of version {number}, is in force.")
             return go(request, "agent_versions", actor.workspace.slug, name)
     changes = diff.between(finding.version(agent, agent.latest).spec, version.spec)
-    return form.page(request, "agents/roll_back.html", agent=agent, version=version, diff=changes)
+    overtaken = form.is_bound and form.cleaned_data.get("based_on") != agent.latest
+    problems = [by_name(str(each), version.spec) for each in form.non_field_errors()]
+    context = {"agent": agent, "version": version, "overtaken": overtaken, "problems": problems}
+    return form.page(request, "agents/roll_back.html", diff=changes, **context)
