@@ -9,6 +9,7 @@ from postern.runtime import installation
 class Command(migrate.Command):
     help = "Bring the database up to this release."
     requires_system_checks = []  # They would open the database first.
+    stealth_options = ("skip_checks",)
 
     def handle(self, *args: Any, **options: Any) -> None:
         if connection.vendor == "sqlite":
