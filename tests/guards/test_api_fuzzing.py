@@ -2,31 +2,23 @@
 
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 from random import Random
 
 import pytest
-import schemathesis
-from hypothesis import HealthCheck, Phase, given, seed, settings
-from hypothesis import strategies as st
-from hypothesis.errors import Unsatisfiable
-from schemathesis import GenerationMode
 
 from tests.guards.furnished import Furnished
+from tests.guards.generating import SEED, generate, operations_of
 from tests.oauth.world import World
 from tests.rig import Installation, Service
 from tests.rig.agents import post, slack_agent
 
-EXAMPLES = int(os.environ.get("POSTERN_TEST_FUZZ_EXAMPLES", "8"))
-SEED = int(os.environ.get("POSTERN_TEST_FUZZ_SEED", "1"))
 # A generated number could be that of the token in use, or of its owner.
 NEVER_GENERATED = ("slug", "token_id", "member_id")
 # They need what the workspace lacks, such as a denied call or an exposed key.
 MAY_NEVER_SUCCEED = re.compile(
     r"rules/(put|remove)|allowing-draft|settle|/grants/|exposed-keys|DELETE.*origins"
 )
-ENDINGS = st.text("az09-./", min_size=1, max_size=4) | st.text(max_size=12)
 STUB = Path(__file__).with_name("stub_dialer")
 
 
@@ -76,56 +68,31 @@ def with_one_text_longer(value, ending, random):
     return value + ending if isinstance(value, str) else value
 
 
-def generated(operation, mode, names):
-    """Pairs of a request and a text."""
-    # Any text fits a path, so Schemathesis would search in vain for a wrong one.
-    fixed = {"path_parameters": names} if mode is GenerationMode.NEGATIVE else {}
-    found = []
-
-    @seed(SEED)
-    @settings(
-        max_examples=EXAMPLES,
-        database=None,
-        deadline=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
-    @given(operation.as_strategy(generation_mode=mode, **fixed), ENDINGS)
-    def collect(case, text):
-        found.append((case, text))
-
-    with suppress(Unsatisfiable):  # Some queries, too, take any text.
-        collect()
-    assert found or fixed, operation.label
-    return found
-
-
-def requests_for(operation, names, real_body):
+def requests_for(operation, drawn, names, real_body):
     """What is generated nearly always misses, so most of each request is swapped for what is real."""
     random = Random(f"{SEED} {operation.label}")
-    modes = [GenerationMode.POSITIVE] if names.keys() - NEVER_GENERATED else []
-    for mode in GenerationMode if operation.body or operation.query else modes:
-        for case, text in generated(operation, mode, names):
-            kept = {name: names[name] for name in names if name in NEVER_GENERATED or random.random() < 0.8}
-            body = case.body if operation.body else {}
-            if real_body and mode is GenerationMode.POSITIVE and random.random() < 0.6:
-                body = with_one_text_longer(real_body, text, random)
-            elif real_body and isinstance(body, dict) and body:
-                body = real_body | dict([random.choice(list(body.items()))])
-            yield case.path_parameters | kept, case.query or {}, body
+    for fits, parameters, query, body, text in drawn:
+        kept = {name: names[name] for name in names if name in NEVER_GENERATED or random.random() < 0.8}
+        if real_body and fits and random.random() < 0.6:
+            body = with_one_text_longer(real_body, text, random)
+        elif real_body and isinstance(body, dict) and body:
+            body = real_body | dict([random.choice(list(body.items()))])
+        yield names | parameters | kept, query, body
 
 
-def answers_to(operation, furnished):
+def answers_to(operation, drawn, furnished):
     """The real request comes last, since it may use up what the others need."""
     names = furnished.names_in(operation.path)
-    real_body = furnished.body_for(operation.path) if operation.body else {}
-    requests = [*requests_for(operation, names, real_body), (names, {}, real_body)]
+    real_body = furnished.body_for(operation.path) if operation.body else b""
+    requests = [*requests_for(operation, drawn, names, real_body), (names, {}, real_body)]
     distinct = {repr(request): request for request in requests}
     headers, found = {"Authorization": f"Bearer {furnished.workspace.token}"}, []
     for shown, (parameters, query, body) in distinct.items():
         sent = {"body": body, "media_type": "application/json"} if operation.body else {}
         case = operation.Case(path_parameters=parameters, query=query, **sent)
-        reply = case.call(headers=headers, allow_redirects=False, timeout=60)
+        reply = case.call(
+            furnished.workspace.installation.url, headers=headers, allow_redirects=False, timeout=60
+        )
         found.append((reply.status_code, f"{operation.label} {shown:.600}"))
     return found
 
@@ -137,13 +104,11 @@ def turn_of(operation):
 
 @pytest.mark.timeout(900)
 def test_no_generated_request_causes_a_server_error(confined, fake, world):
-    schema = schemathesis.openapi.from_dict(confined.api.get("/openapi.json").json())
-    schema.config.update(base_url=confined.url)
-    schema.config.generation.update(with_security_parameters=False)
-    operations = sorted((result.ok() for result in schema.get_all_operations()), key=turn_of)
+    document = confined.api.get("/openapi.json").json()
+    operations, drawn = sorted(operations_of(document), key=turn_of), generate(document)
     furnished = Furnished(confined, fake, world)
 
-    answers = {operation.label: answers_to(operation, furnished) for operation in operations}
+    answers = {each.label: answers_to(each, drawn[each.label], furnished) for each in operations}
 
     assert [request for found in answers.values() for status, request in found if status in (401, 500)] == []
     assert "Traceback" not in confined.logs()
