@@ -56,12 +56,12 @@ def check_database() -> None:
 
 
 def check_migrations() -> None:
-    if _unmigrated():
+    if unmigrated():
         raise Unavailable("The database has unapplied migrations. Run `postern migrate` first.")
 
 
 def migrate() -> None:
-    if _unmigrated():
+    if unmigrated():
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
@@ -94,7 +94,7 @@ def _opening() -> Iterator[None]:
         ) from None
 
 
-def _unmigrated() -> bool:
+def unmigrated() -> bool:
     with _opening():
         executor = MigrationExecutor(connection)
     loader = executor.loader

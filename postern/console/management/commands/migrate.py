@@ -14,5 +14,5 @@ class Command(migrate.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         if connection.vendor == "sqlite":
             installation.private_home()
-        installation._unmigrated()  # It refuses a database that is away, or is a later release's.
+        installation.unmigrated()  # It refuses a database that is away, or is a later release's.
         super().handle(*args, **options)
