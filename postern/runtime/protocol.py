@@ -56,6 +56,9 @@ class BoundedHead(HttpToolsProtocol):
         self._stop_timer()
         super().connection_lost(exc)
 
+    def eof_received(self) -> None:
+        self.transport.close()  # The loop would, but without sending what is gathered.
+
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
         if self.scope is None or "path" in self.scope:  # It has a path once the head is whole.

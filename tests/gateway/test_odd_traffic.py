@@ -91,6 +91,14 @@ def test_a_requests_head_is_bounded(installation, headers):
         assert answer in (b"", b"HTTP/1.1 400")  # A client that is still sending is cut off.
 
 
+def test_a_probe_that_ends_its_side_at_once_is_answered(installation):
+    for _ in range(5):
+        with socket.create_connection(("127.0.0.1", installation.gateway_ports[0]), timeout=20) as probe:
+            probe.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            probe.shutdown(socket.SHUT_WR)
+            assert probe.recv(1000).startswith(b"HTTP/1.1 200")
+
+
 def test_other_calls_go_on_while_a_large_body_is_screened(tmp_path, service):
     with Installation(tmp_path, workers=1) as installation, ThreadPoolExecutor() as pool:
         agent = http_agent(installation.new_workspace(), service)
