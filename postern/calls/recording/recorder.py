@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from typing import Any
@@ -12,8 +13,8 @@ from postern.calls.recording.record import Record
 from postern.errors import Unavailable
 from postern.runtime import logs, loop, shares
 
-ENOUGH = 32
-TURNS = 2
+GATHER_SECONDS = 0.004
+QUIET_TURNS = 6  # Of the loop: as many as a call to a very quick service takes.
 
 logger = logging.getLogger(__name__)
 
@@ -96,12 +97,12 @@ def _submit(item: Record | Admission) -> asyncio.Future[Any]:
 
 
 async def _gather() -> None:
-    """Waits for the calls that are only a turn or two behind. A commit costs as much as a dozen rows."""
-    count = 0
-    while count < len(_queue) < ENOUGH:
+    """Waits a moment for the calls that are just behind, because a commit costs far more than a row."""
+    deadline, quiet_turns = time.monotonic() + GATHER_SECONDS, 0
+    while quiet_turns < QUIET_TURNS and time.monotonic() < deadline:
         count = len(_queue)
-        for _ in range(TURNS):
-            await asyncio.sleep(0)
+        await asyncio.sleep(0)
+        quiet_turns = quiet_turns + 1 if len(_queue) == count else 0
 
 
 async def _write_queue() -> None:

@@ -46,6 +46,8 @@ class Exchange:
 
     async def start(self, reach: Reach) -> None:
         """Sends the request, and waits for the head of the reply."""
+        # Requests that are ready together then leave together, which spares the processor's caches.
+        await asyncio.sleep(0)
         is_write = self._request.access == "write"
         kept = await self._connect(reach, for_write=is_write)
         try:
