@@ -7,6 +7,8 @@ from difflib import unified_diff
 from functools import cached_property
 from typing import Any
 
+from postern.agents.presets import LEVELS
+
 
 @dataclass(frozen=True)
 class Diff:
@@ -51,13 +53,16 @@ def _sentences(part: str, before: dict[str, Any] | None, after: dict[str, Any] |
     if after is None:
         yield f"Removed {part}."
     elif before is None:
-        yield f"Added {part}: {', '.join(f'{field} {_shown(after[field])}' for field in sorted(after))}."
+        yield f"Added {part}: {', '.join(f'{field} {_shown(after, field)}' for field in sorted(after))}."
     else:
         for field in sorted(before | after):
             if before.get(field) != after.get(field):
-                was, now = _shown(before.get(field)), _shown(after.get(field))
+                was, now = _shown(before, field), _shown(after, field)
                 yield f"Changed {field} of {part} from {was} to {now}."
 
 
-def _shown(value: Any) -> str:
+def _shown(entry: dict[str, Any], field: str) -> str:
+    value = entry.get(field)
+    if field == "access" and isinstance(value, str):
+        value = LEVELS.get(value, value)
     return "nothing" if value is None else json.dumps(value, ensure_ascii=False, sort_keys=True)

@@ -6,6 +6,8 @@ from postern.agents.cedar import editing
 from postern.agents.cedar.source import quote
 from postern.workspaces import names
 
+LEVELS = {"read": "Read only", "approval": "Writes need approval", "write": "Read and write"}
+
 
 def text(name: str, kind: str, level: str) -> str:
     return editing.append("", rules(name, kind, level))

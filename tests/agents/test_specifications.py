@@ -168,7 +168,7 @@ def test_versions_conflict_compare_and_roll_back(workspace):
 
     changed = expect(workspace.api.get("/agents/a/versions/2/diff"))
     assert changed["changes"] == [
-        'Changed access of the connection \'shop\' from "read" to "write".',
+        'Changed access of the connection \'shop\' from "Read only" to "Read and write".',
         'Added the limit: calls 5, per "day".',
     ]
     assert '+when { resource.access == "write" };' in changed["policy"]

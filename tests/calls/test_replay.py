@@ -116,7 +116,7 @@ def test_a_dry_run_prints_the_diff_and_the_replay_and_saves_nothing(workspace, s
 
     said = postern("apply", "-", "--dry-run", input=file).stdout
 
-    assert 'Changed access of the connection \'slack\' from "write" to "read".' in said
+    assert 'Changed access of the connection \'slack\' from "Read and write" to "Read only".' in said
     assert "3 of 5 recorded calls" in said and "2 x slack.post_message: allow -> deny" in said
     assert [each["version"] for each in workspace.api.get("/agents").json()["items"]] == [1]
 

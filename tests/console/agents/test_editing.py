@@ -1,7 +1,9 @@
 """Changing an agent, in a real browser. What was saved is judged at the gateway."""
 
 import json
+from urllib.parse import parse_qs
 
+from django.template.loader import render_to_string
 from playwright.sync_api import expect
 
 from tests.console.agents.steps import HOSTILE, dialog, finish, outlook, press, save, stored, switch
@@ -188,13 +190,15 @@ def test_the_second_of_two_editors_keeps_their_draft_and_can_roll_back(page, wor
     expect(outlook(page, "post_message")).to_have_text("Allowed")
     page.get_by_role("link", name="Cancel").click(no_wait_after=True)
     press(page, "Review and save")
-    expect(dialog(page)).to_contain_text('from "approval" to "write"')
+    expect(dialog(page)).to_contain_text('from "Writes need approval" to "Read and write"')
     check_accessibility(page)
     assert warnings == ["beforeunload"]
 
     slack.update(slack_spec(service, "read"))
     press(page, "Save version 2")
-    expect(page.get_by_role("tabpanel", name="What they changed")).to_contain_text('"approval" to "read"')
+    expect(page.get_by_role("tabpanel", name="What they changed")).to_contain_text(
+        '"Writes need approval" to "Read only"'
+    )
     expect(dialog(page)).to_contain_text("You both changed 'slack'")
     check_accessibility(page)
     assert stored(workspace, slack.name)["tools"][0]["access"] == "read"
@@ -211,7 +215,7 @@ def test_the_second_of_two_editors_keeps_their_draft_and_can_roll_back(page, wor
     expect(page.locator(".diff del").first).to_contain_text("@approval")
     check_accessibility(page)
     page.get_by_role("link", name="Roll back to this version").click()
-    expect(dialog(page)).to_contain_text('from "write" to "read"')
+    expect(dialog(page)).to_contain_text('from "Read and write" to "Read only"')
     press(page, "Roll back")
     expect(page.locator("#toasts")).to_contain_text("Version 4, a copy of version 2")
     assert stored(workspace, slack.name)["tools"][0]["access"] == "read"
@@ -275,3 +279,18 @@ def test_allow_this_says_that_it_narrows_a_hand_written_forbid(page, workspace, 
     expect(text := page.get_by_label("Cedar policy")).to_be_focused()
     assert "no-deletes" in text.evaluate("box => box.value.slice(box.selectionStart, box.selectionEnd)")
     assert "unless" not in stored(workspace, agent.name)["policy"]["tools"]
+
+
+def test_a_long_replay_goes_on_from_where_it_was(page, workspace, slack):
+    context = {"workspace": workspace, "so_far": "halfway", "examined": 1, "total": 2}
+    unfinished = render_to_string("agents/replay.html", context)
+    page.route("**/drafts/replay", lambda route: route.fulfill(body=unfinished), times=1)
+    page.goto(f"{workspace.url}/agents/{slack.name}/edit?mode=json")
+    page.locator("#text").fill("{}")
+
+    with page.expect_response(
+        lambda reply: reply.url.endswith("/replay") and reply.text() != unfinished
+    ) as second:
+        press(page, "Review and save")
+
+    assert parse_qs(second.value.request.post_data).get("so_far") == ["halfway"]

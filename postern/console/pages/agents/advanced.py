@@ -6,6 +6,7 @@ from django import forms as fields
 from django.http import HttpRequest, HttpResponse
 
 from postern.agents import actions
+from postern.agents.presets import LEVELS
 from postern.connections import catalog
 from postern.connections.models import Credential
 from postern.console import forms
@@ -44,7 +45,7 @@ class ToolForm(dialogs.LimitForm):
     headers = dialogs.lines(
         "Fixed headers", "One a line. Never a secret.", placeholder="Accept: application/json"
     )
-    access = _select("Access", {"": "No level: only my rules", **describing.LEVELS})
+    access = _select("Access", {"": "No level: only my rules", **LEVELS})
     groups = {
         "": ("name", "access", "connector", "kind", "url", "credential"),
         "How the credential is sent": ("credential_key", "param", "header", "prefix"),

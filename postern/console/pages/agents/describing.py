@@ -11,6 +11,7 @@ from postern.agents import builder
 from postern.agents.abilities import Ability
 from postern.agents.cedar.rules import SERVER_TOOL, Rule, parse_all
 from postern.agents.choices import Choice, Condition, Domains, ModelSearch, Narrowing
+from postern.agents.presets import LEVELS
 from postern.connections import catalog
 from postern.connections.catalog import Connector
 from postern.connections.models import Credential, Health
@@ -20,7 +21,6 @@ from postern.workspaces.models import Membership
 
 Spec = dict[str, Any]
 
-LEVELS = {"read": "Read only", "approval": "Writes need approval", "write": "Read and write"}
 KINDS = {"http": "HTTP API", "mcp": "MCP server", "web": "Web browsing"}
 ICONS = {"http": "api", "mcp": "server", "web": "world"}
 OUTCOMES = {"allowed": "Allowed", "waits": "Waits", "depends": "Depends", "denied": "Denied"}

@@ -8,8 +8,8 @@ from django import forms as fields
 from django.http import HttpRequest
 from django.utils.text import capfirst
 
+from postern.agents.presets import LEVELS
 from postern.console import forms
-from postern.console.pages.agents import describing
 from postern.console.pages.agents.describing import Spec
 
 _ENTRY = re.compile(r"^(tools\[\d+\]|secrets\[\d+\]|model|limit|values)\.")
@@ -53,7 +53,7 @@ def lines(label: str, hint: str = "", **attrs: Any) -> fields.CharField:
 
 def level_field(hints: Mapping[str, str], entry: Spec) -> fields.ChoiceField:
     """The levels in `hints`. A connection that has none may stay so."""
-    offered = {level: describing.LEVELS[level] for level in hints}
+    offered = {level: LEVELS[level] for level in hints}
     if entry and "access" not in entry:
         offered[""] = "Its own rules"
         hints = {**hints, "": "No level: only the rules written in Advanced decide."}
