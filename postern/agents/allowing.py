@@ -92,7 +92,7 @@ def draft(agent: Agent, call: Recorded) -> Allowance:
         )
     if (decision := asked.decision(text)).effect == "deny":
         raise _stays_denied(decision)
-    unpinned = [*pins.loose, *pins.addable, *(["the body"] if asked.has_unseen_body else [])]
+    unpinned = [*pins.loose, *pins.free, *(["the body"] if asked.has_unseen_body else [])]
     return Allowance(spec.as_json(), agent.latest, rule, narrowed, unpinned, decision.effect)
 
 
@@ -128,7 +128,7 @@ def _pins(asked: _Asked, text: str) -> Pins:
         return pinning.of_request(asked.requests[0])
     known = operations.of(asked.target).get(asked.operation)
     shut = Policy(text).outlook(asked.target, asked.operation, asked.requests[0].access).effect == "deny"
-    return pinning.of_operation(asked.operation, asked.arguments, known.arguments if known else {}, shut=shut)
+    return pinning.of_operation(asked.operation, asked.arguments, known.schema if known else {}, shut=shut)
 
 
 def _excepted(text: str, asked: _Asked, pins: Pins) -> tuple[str, list[Narrowed]]:

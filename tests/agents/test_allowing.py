@@ -6,6 +6,7 @@ from tests.rig import secret
 from tests.rig.agents import slack_agent, slack_spec
 from tests.rig.clients import expect
 from tests.rig.mcp_servers import ScriptedServer, tool
+from tests.rig.people import member
 
 SLACK = '(principal, action == Action::"http", resource in Server::"slack")'
 NO_POSTS = f'@id("no-posts")\nforbid {SLACK}\nwhen {{ resource.name == "post_message" }} // Ours.\n;'
@@ -126,3 +127,32 @@ def test_an_exception_rules_out_what_the_forbid_reads_beyond_the_schema(workspac
 
     assert allowed.call("srv.wipe", force=True, options={"all": True}).status_code == 403
     assert allowed.call("srv.wipe", force=True).status_code == 200
+
+
+def test_nested_arguments_are_ruled_out_and_what_cannot_be_is_named(workspace, service):
+    def closed(**properties):
+        return {"type": "object", "properties": properties, "additionalProperties": False}
+
+    flag = {"type": "boolean"}
+    schema = closed(filter={"$ref": "#/$defs/Filter"}, fields=closed(admin=flag), extra={}, argv={})
+    schema["$defs"] = {"Filter": closed(id={"type": "integer"}, all=flag)}
+    server = ScriptedServer(service, tool("run", inputSchema=schema), tool("open"))
+    forbid = 'forbid (principal, action, resource) when { resource has name && resource.name == "run" };'
+    entry = {"name": "srv", "kind": "mcp", "url": server.url, "access": "read"}
+    agent = workspace.agent({"tools": [entry]})
+    forbidden = workspace.agent({"tools": [entry | {"access": "write"}], "policy": {"tools": forbid}})
+    asked = {"filter": {"id": 7}, "fields": {}, "extra": {"a": 1}, "argv": ["cp", "a", "b"]}
+
+    link = {"allow": agent.call("srv.open", ids=[1]).json()["error"]["call_id"]}
+    editor = member(workspace).get(f"{workspace.url}/agents/{agent.name}/edit", params=link).text
+    assert "differs only in: the order and repeats of ids; other arguments." in editor
+    for denied in agent, forbidden:
+        draft = expect(allow(workspace, denied.call("srv.run", **asked)))
+        assert set(draft["unpinned"]) == {
+            "the order and repeats of argv",
+            "whether fields is given",
+            "other keys in extra",
+        }
+        allowed = workspace.agent(draft["spec"])
+        changes = ({}, {"filter": {"id": 7, "all": True}}, {"fields": {"admin": True}})
+        assert [allowed.call("srv.run", **asked | each).status_code for each in changes] == [200, 403, 403]

@@ -247,7 +247,12 @@ def test_an_mcp_servers_pinned_tools_are_listed_and_narrowed(workspace, service)
     arguments = {"amount": 5, "tags": ["a"], "none": [], "to": {"id": True}, "note": None}
     call_id = denied.call("shop.refund", **arguments).json()["error"]["call_id"]
     draft = expect(workspace.api.get(f"/calls/{call_id}/allowing-draft"))
-    assert draft["unpinned"] == ["note"]
+    assert draft["unpinned"] == [
+        "note",
+        "the order and repeats of tags",
+        "other arguments",
+        "other keys in to",
+    ]
     allowed = workspace.agent(draft["spec"])
     changes = ({}, {"tags": ["a", "b"]}, {"none": ["a"]}, {"to": {"id": False}})
     assert [allowed.call("shop.refund", **arguments | each).status_code for each in changes] == [

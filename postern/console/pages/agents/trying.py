@@ -20,8 +20,7 @@ MAX_SHOWN = 100_000  # Characters of a result.
 _RAW = Known(
     summary="Any HTTP request to the service. The credential is added for you.",
     access="write",
-    arguments=raw_operation.SCHEMA["properties"],
-    required=raw_operation.SCHEMA["required"],
+    schema=raw_operation.SCHEMA,
     decoded=[],
 )
 
