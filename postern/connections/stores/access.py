@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import json
 import logging
+import re
 import ssl
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -22,6 +23,11 @@ T = TypeVar("T")
 Values = dict[str, str]
 
 PATIENCE = 18  # Seconds, for all the requests of one use.
+_OBJECT_LIKE = re.compile(
+    r"""["'\u2018\u201c][\w .-]+\\?["'\u2019\u201d]\s*:"""  # A key in quotes of any kind.
+    r"""|^\{\s*["']?[\w.-]+\s*:([\s"']|.*\}$)""",  # A bare one, as a shell leaves it.
+    re.DOTALL,
+)
 
 # At the debug level these log whole requests and replies.
 for _library in ("azure", "boto3", "botocore", "google", "keyring", "msal", "urllib3"):
@@ -148,8 +154,9 @@ def _values(secret: Secret) -> Values:
         try:
             content = json.loads(text) if text.startswith("{") and ":" in text else {"token": text}
         except (ValueError, RecursionError):
-            # Taken as one token, it would carry all of its values to the service.
-            raise Problem("the secret looks like a JSON object, but is not valid JSON") from None
+            if _OBJECT_LIKE.search(text):  # As one token, it would carry all of its values to the service.
+                raise Problem("the secret looks like a JSON object, but is not valid JSON") from None
+            content = {"token": text}
     texts = {
         key: pasted.trim(value) if isinstance(value, str) else json.dumps(value)
         for key, value in content.items()

@@ -55,10 +55,13 @@ def test_a_path_belongs_to_one_credential_however_it_is_reached(workspace, vault
 
 def test_a_secret_with_a_slip_in_its_json_is_not_taken_for_one_token(workspace, service, start_store):
     expect(add(workspace.api, azure := start_store(outside.Azure)))
-    for text in '{"token": "%s",}', "{'token': '%s'}", "{token: %s}":
+    for text in '{"token": "%s",}', "{'token': '%s'}", "{token: %s}", "{id:1,key:%s}", '{"token":"%s':
         azure.put("team-slip", text % secret())
         assert "not valid JSON" in refusal(point(workspace.api, "team-slip"), 503)["message"]
 
+    for number, start in enumerate(["{x9:Lq", "{cipher}a:"]):
+        azure.put(f"team-plain{number}", secret(start))
+        expect(point(workspace.api, f"team-plain{number}", f"plain{number}"))
     azure.put("team-slip", token := secret("{", "}"))
     expect(point(workspace.api, "team-slip"))
     assert Probe(workspace, service).sent() == token
