@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from postern.connections import catalog
 from postern.connections.credentials import actions, rows
 from postern.connections.models import Credential
 from postern.errors import Conflict, NotFound
@@ -15,8 +16,12 @@ def visible_to(member: Membership) -> QuerySet[Credential]:
 
 
 def search(member: Membership, text: str) -> QuerySet[Credential]:
-    text = text.strip()
-    return visible_to(member).filter(Q(name__icontains=text) | Q(connector__icontains=text))
+    if not (text := text.strip()):
+        return visible_to(member)
+    connectors = catalog.connectors(member.workspace_id).values()
+    services = [each.id for each in connectors if text.casefold() in each.name.casefold()]
+    matches = Q(name__icontains=text) | Q(connector__icontains=text) | Q(connector__in=services)
+    return visible_to(member).filter(matches)
 
 
 def named(name: str, member: Membership) -> Credential:

@@ -111,3 +111,12 @@ def test_replies_fit_the_openapi_description(workspace, installation):
         schema = described["content"]["application/json"]["schema"]
         jsonschema.validate(response.json(), schema | {"components": document["components"]})
     assert tokens["get"]["parameters"][0]["name"] == "slug"
+
+
+def test_credentials_are_found_by_their_services_name(workspace):
+    values = {"client_id": "ours", "client_secret": secret(), "refresh_token": secret()}
+    workspace.credential("files", values, connector="google-drive")
+    workspace.credential("other", {"token": secret()})
+
+    found = expect(workspace.api.get("/credentials", params={"q": "google Drive"}))["items"]
+    assert [each["name"] for each in found] == ["files"]
