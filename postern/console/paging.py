@@ -1,5 +1,6 @@
 """Lists, newest first, a page at a time. A cursor is a position, so new rows never shift a later page."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -7,7 +8,7 @@ from django.core import signing
 from django.db.models import Model, Q, QuerySet
 
 from postern.calls.models import Call
-from postern.calls.past.searching import Search
+from postern.calls.past.searching import Page
 from postern.errors import Invalid
 
 DEFAULT_LIMIT = 50
@@ -35,9 +36,12 @@ def paginate(rows: QuerySet[M], cursor: str | None, limit: int = DEFAULT_LIMIT, 
     return Rows(items[:limit], signer.sign_object([str(getattr(last, by)), str(last.pk)]))
 
 
-def paginate_calls(search: Search, cursor: str | None, limit: int = DEFAULT_LIMIT) -> Rows[Call]:
+def paginate_calls(
+    read: Callable[[int, str | None], Page], cursor: str | None, limit: int = DEFAULT_LIMIT
+) -> Rows[Call]:
+    """`read` is a search's `page` or `full_page`."""
     signer = _signer(Call, "pk")
-    calls, last = search.page(limit, _read(cursor, signer)[0] if cursor else None)
+    calls, last = read(limit, _read(cursor, signer)[0] if cursor else None)
     return Rows(calls, last and signer.sign_object([last]))
 
 

@@ -133,7 +133,7 @@ def test_only_an_approver_who_saw_this_request_decides(workspace, service, slack
     assert workspace.api_as("approver").post(url, json=body).status_code == 200
 
 
-@pytest.mark.parametrize("change", ["lower level", "other address", "other header", "key", "pause", "delete"])
+@pytest.mark.parametrize("change", ["lower level", "other address", "other header", "key", "delete"])
 def test_nothing_is_sent_if_things_changed_while_it_waited(workspace, service, slack, change):
     post(slack)
     item = workspace.pending()
@@ -146,8 +146,6 @@ def test_nothing_is_sent_if_things_changed_while_it_waited(workspace, service, s
         }
         if change in specs:
             changed = workspace.api.post(f"{agent}/versions", json={"spec": specs[change]})
-        elif change == "pause":
-            changed = workspace.api.post(f"{agent}/pause")
         else:
             changed = workspace.api.delete(f"{agent}/keys/{slack.key_id}" if change == "key" else agent)
         assert changed.is_success, changed.text
@@ -156,6 +154,18 @@ def test_nothing_is_sent_if_things_changed_while_it_waited(workspace, service, s
         [call] = eventually(lambda: workspace.calls(state="denied"))
         assert "Nothing was sent" in call["error"]["message"]
         assert service.requests == elsewhere.requests == []
+
+
+def test_nothing_is_sent_if_the_agent_is_paused_after_the_approval(workspace, service, slack):
+    post(slack)
+    item = workspace.pending()
+    assert workspace.api.post(f"/agents/{slack.name}/pause").is_success
+    # An earlier approval that no worker heard of, which the sweep now finds.
+    approve = "UPDATE calls_call SET state = 'approved', decided_at = %s WHERE id = %s"
+    workspace.installation.sql(approve, [LONG_AGO, item["id"]])
+
+    [call] = eventually(lambda: workspace.calls(state="denied"))
+    assert "paused" in call["error"]["message"] and service.requests == []
 
 
 def test_an_unrelated_change_loses_no_approval(workspace, service, slack):

@@ -24,6 +24,11 @@ def pending(workspace_id: int) -> QuerySet[Call]:
     return Call.objects.filter(workspace_id=workspace_id, state=State.PENDING, expires_at__gt=timezone.now())
 
 
+def awaits_resume(call: Call) -> bool:
+    """Approved now, it would be denied for good, though a pause ends."""
+    return call.agent.paused and not call.agent.deleted_at
+
+
 def approve(
     call: Call,
     *,
@@ -36,8 +41,11 @@ def approve(
     if (arguments is not None or for_an_hour) and not call.operation:
         raise Invalid("A raw request has no operation or arguments, so it can only be approved as it is.")
     as_shown = pending(actor.workspace_id).filter(pk=call.pk, digest=seen_digest)
+    if not as_shown.exists():
+        raise _closed(call)
+    _check_agent(call, for_an_hour=for_an_hour)
     edits = {}
-    if arguments is not None and as_shown.exists():
+    if arguments is not None:
         # A worker checks an edit, because building the request may take a lookup at the service.
         edits = jobs.ask("calls.revise", {"call": call.pk, "arguments": arguments})
     now = timezone.now()
@@ -99,6 +107,22 @@ def revoke_grant(grant: Grant, *, actor: Membership) -> None:
     if Grant.objects.filter(pk=grant.pk, expires_at__gt=now).update(expires_at=now):
         changes.record(
             actor, "grant.revoked", f"{grant.connection}.{grant.operation}", agent=grant.agent.name
+        )
+
+
+def _check_agent(call: Call, *, for_an_hour: bool) -> None:
+    agent = call.agent
+    if awaits_resume(call):
+        raise Conflict(
+            f"The agent '{agent.name}' is paused, so its call still waits. Approve it once an editor has "
+            "resumed the agent.",
+            code="agent_paused",
+        )
+    if for_an_hour and (agent.deleted_at or call.version != agent.latest):
+        raise Conflict(
+            f"Version {call.version} of the agent, which asked, is no longer in force, so it cannot be "
+            "allowed for an hour. Nothing was decided. Approve the call by itself.",
+            code="version_not_in_force",
         )
 
 

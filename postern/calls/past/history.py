@@ -18,10 +18,10 @@ def call(workspace_id: int, call_id: str) -> Call:
     raise NotFound("This workspace has no call with that id.")
 
 
-def state_of(workspace_id: int, call_id: str) -> str:
-    """Without reading what the call holds."""
-    states = Call.objects.filter(workspace_id=workspace_id, pk=call_id).values_list("state", flat=True)
-    return states.first() or "missing"
+def outline(workspace_id: int, call_id: str) -> Call | None:
+    """How it stands, without reading what it holds."""
+    found = Call.objects.filter(workspace_id=workspace_id, pk=call_id).select_related("agent")
+    return found.only("state", "key_id", "fingerprint", "agent").first()
 
 
 def still_waiting(workspace_id: int, call_ids: list[str]) -> list[Call]:

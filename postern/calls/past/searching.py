@@ -72,6 +72,14 @@ class Search:
             return Page(calls[:limit], calls[limit - 1].pk)
         return Page(calls, stop if stop > oldest else None)
 
+    def full_page(self, limit: int, after: str | None = None) -> Page:
+        """Reads on, however far, so that only the last page is short."""
+        calls, last = self.page(limit + 1, after)  # One more tells whether this page is the last.
+        while last and len(calls) <= limit:
+            more, last = self.page(limit + 1 - len(calls), last)
+            calls += more
+        return Page(calls[:limit], calls[limit - 1].pk) if len(calls) > limit else Page(calls, None)
+
     def pages(self) -> Iterator[list[Call]]:
         """All of them. No query stays open while a page is in use."""
         page = self.page(BATCH)

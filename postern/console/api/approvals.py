@@ -83,15 +83,19 @@ def decide_several(request: ApiRequest, body: Decisions) -> dict[str, Any]:
 
 @router.get("/approvals/{call_id}", auth=Needs(Role.VIEWER), response=Reviewed)
 def get_approval(request: ApiRequest, call_id: str) -> dict[str, Any]:
-    """With the warnings that the inbox gives."""
-    it = account.one(history.call(request.auth.workspace_id, call_id))
+    """With the warnings that the inbox gives, for the whole request."""
+    it = account.one(history.call(request.auth.workspace_id, call_id), whole=True)
     warned = {"already_sent": it.twin and it.twin.pk, "obstacle": it.obstacle or None}
     return whole(it.call) | warned | {"warnings": it.preview.warnings}
 
 
 @router.post("/approvals/{call_id}/approve", auth=Needs(Role.APPROVER), response=CallOut)
 def approve(request: ApiRequest, call_id: str, body: Approval) -> dict[str, Any]:
-    """A worker then sends the call, once. 409 if it is decided or expired, or the digest is another's."""
+    """A worker then sends the call, once.
+
+    409 if it is decided or expired, the digest is another's, its agent is paused, or `for_an_hour` is asked
+    for a version that is no longer in force.
+    """
     approvals.approve(
         history.call(request.auth.workspace_id, call_id),
         seen_digest=body.digest,

@@ -65,7 +65,7 @@ class Conditions(Schema):
 
 class Filters(Conditions, Paging):
     def page(self, request: ApiRequest, *, held: bool = False) -> dict[str, Any]:
-        rows = paginate_calls(self.search(request, held=held), self.cursor, self.limit)
+        rows = paginate_calls(self.search(request, held=held).full_page, self.cursor, self.limit)
         return {"items": [summary(call) for call in rows.items], "next": rows.next}
 
 
@@ -103,7 +103,6 @@ def exported(search: Search, kind: exporting.Format) -> StreamingHttpResponse:
 
 @router.get("/calls", auth=Needs(Role.VIEWER), response=Page[CallOut])
 def list_calls(request: ApiRequest, filters: Query[Filters]) -> dict[str, Any]:
-    """With several filters a page may be short, or empty. The list ends only where `next` is null."""
     return filters.page(request)
 
 

@@ -31,7 +31,7 @@ class FilterForm(forms.Form):
 @page(get=Role.VIEWER)
 def index(request: HttpRequest, actor: Membership) -> HttpResponse:
     conditions = _conditions(request)
-    rows = paginate_calls(Search(actor.workspace_id, **conditions), request.GET.get("cursor"))
+    rows = paginate_calls(Search(actor.workspace_id, **conditions).page, request.GET.get("cursor"))
     stamp = polling.stamp(rows.items)
     if polling.is_unchanged(request, stamp):
         return HttpResponse(status=204)
@@ -49,7 +49,7 @@ def export(request: HttpRequest, actor: Membership) -> StreamingHttpResponse:
 
 @page(get=Role.VIEWER)
 def detail(request: HttpRequest, actor: Membership, call_id: str) -> HttpResponse:
-    if polling.is_unchanged(request, history.state_of(actor.workspace_id, call_id)):
+    if polling.is_call_unchanged(request, actor.workspace_id, call_id):
         return HttpResponse(status=204)
     call = history.call(actor.workspace_id, call_id)
     return render(request, "activity/call.html", {"it": account.one(call, whole="whole" in request.GET)})

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from django.http import HttpRequest
 
 from postern.calls.models import Call
+from postern.calls.past import history
+from postern.console.preview.account import Account
 
 
 def stamp(calls: Iterable[Call], *more: object) -> str:
@@ -20,3 +22,8 @@ def is_poll(request: HttpRequest) -> bool:
 
 def is_unchanged(request: HttpRequest, current: str) -> bool:
     return request.headers.get("X-Seen") == current
+
+
+def is_call_unchanged(request: HttpRequest, workspace_id: int, call_id: str) -> bool:
+    call = history.outline(workspace_id, call_id) if is_poll(request) else None
+    return call is not None and is_unchanged(request, Account(call, None).stamp)

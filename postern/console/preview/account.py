@@ -1,5 +1,6 @@
 """Calls together with what the agent's version said at the time: their connector, and their rules."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -93,6 +94,13 @@ class Account:
     @cached_property
     def obstacle(self) -> str:
         return _obstacles([self.call]).get(self.call.pk, "")
+
+    @property
+    def stamp(self) -> str:
+        """Changes with what a page of it says or offers."""
+        twin = self.is_open and self.twin and (self.twin.pk, self.twin.state)
+        standing = self.call.state, self.call.agent.latest, self.obstacle, twin
+        return hashlib.sha256(repr(standing).encode()).hexdigest()[:16]
 
     @cached_property
     def next_hop(self) -> str | None:

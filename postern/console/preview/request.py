@@ -1,9 +1,11 @@
 """What a call will do: in words, and as the exact request."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
+from math import inf
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -19,6 +21,8 @@ LINE = 160
 MOST_FIELDS = 100
 MOST_OF_A_VALUE = 3_000  # So that one long value cannot push the next out of sight.
 MOST_OF_A_BODY = 20_000
+MOST_CODES = 10
+_EXAMPLE = re.compile(r"\s?\([^()\d]*\d[^()]*\)|\b(e\.g\.|for example).*", re.IGNORECASE | re.DOTALL)
 
 Json = dict[str, Any]
 
@@ -117,7 +121,17 @@ def units(call: Call, connector: Connector | None) -> dict[str, str]:
     operation = connector and connector.operations.get(call.operation)
     schemas = operation.format.args if operation else {}
     numbers = (name for name in schemas if schemas[name].get("type") in ("integer", "number"))
-    return {name: schemas[name].get("description", "") for name in numbers}
+    return {name: _unit(schemas[name]) for name in numbers}
+
+
+def _unit(schema: Json) -> str:
+    """The description up to its first figure, which beside a value would be read as that value."""
+    text: str = schema.get("description", "")
+    if "enum" in schema or schema.get("maximum", inf) <= MOST_CODES:
+        return text  # Its figures are a legend, as of priorities.
+    clauses = re.split(r"(?<=[.,:;])\s+", _EXAMPLE.sub("", text))
+    kept = " ".join(takewhile(lambda clause: not re.search(r"\d", clause), clauses)).rstrip(" .,:;")
+    return kept and f"{kept}."
 
 
 def gist(call: Call) -> str:

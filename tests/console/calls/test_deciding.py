@@ -1,9 +1,15 @@
 """Only an authorised person decides, and only about what they saw."""
 
+import re
+from functools import partial
+from types import SimpleNamespace
+
 import pytest
 from django.utils import timezone
 
 from postern.agents.models import Agent
+from postern.calls.models import Call, Grant
+from postern.console.preview import request
 from tests.console.calls.records import new_agent, record
 from tests.rig import eventually
 from tests.rig.clients import expect
@@ -94,6 +100,8 @@ def test_the_api_gives_the_warnings_of_the_inbox(workspace, agent, post):
 
     assert second["already_sent"] == first["id"]
     assert ["invisible" in warning for warning in second["warnings"]] == [True]
+    del agent.http.headers["Idempotency-Key"]
+    assert ["invisible" in warning for warning in post("x" * 24_000 + "\u202e")["warnings"]] == [True]
 
 
 @pytest.mark.parametrize("cause", ["paused", "deleted", "revoked"])
@@ -129,6 +137,70 @@ def test_an_amount_is_shown_and_edited_with_its_unit(admin, client):
     client.force_login(admin.user)
 
     for page in "", "edit":
-        assert (
-            "1050 is $10.50" in client.get(f"/w/acme/approvals/{call.pk}/{page}", HTTP_HOST="localhost").text
-        )
+        shown = client.get(f"/w/acme/approvals/{call.pk}/{page}", HTTP_HOST="localhost").text
+        assert "smallest unit, such as cents." in shown and "$10.50" not in shown
+
+
+@pytest.mark.parametrize(
+    ("schema", "note"),
+    [
+        (
+            {"description": "To charge (e.g., 100 for $1.00), in cents. At least $0.50."},
+            "To charge, in cents.",
+        ),
+        ({"description": "In cents, for example 100"}, "In cents."),
+        ({"description": "500 is five euros."}, ""),
+        ({"description": "1 urgent, 2 high.", "maximum": 2}, "1 urgent, 2 high."),
+    ],
+)
+def test_no_connectors_example_figure_stands_beside_a_value(schema, note):
+    operation = SimpleNamespace(format=SimpleNamespace(args={"n": {"type": "integer", **schema}}))
+
+    assert request.units(Call(operation="go"), SimpleNamespace(operations={"go": operation})) == {"n": note}
+
+
+def test_a_paused_agents_call_waits_until_it_is_resumed(workspace, agent, post, posted):
+    call, approver = post("Hello"), member(workspace, "approver")
+    seen, several = {"id": call["id"], "digest": call["digest"]}, f"{workspace.url}/approvals/several"
+    expect(workspace.api.post(f"/agents/{agent.name}/pause"))
+
+    refused = workspace.api.post(f"/approvals/{call['id']}/approve", json={"digest": call["digest"]})
+    assert (refused.status_code, refused.json()["error"]["code"]) == (409, "agent_paused")
+    decided = expect(workspace.api.post("/approvals/decide", json={"decision": "approve", "calls": [seen]}))
+    assert decided["items"][0]["error"]["code"] == "agent_paused"
+    assert 'value="approve"' not in approver.get(several, params={"call": call["id"]}).text
+    approver.post(several, decision="approve", seen=" ".join(seen.values()))
+
+    expect(workspace.api.post(f"/agents/{agent.name}/resume"))
+    workspace.approve(call)
+    assert eventually(posted) == ["Hello"]
+
+
+def test_an_hour_is_refused_for_a_version_that_is_not_in_force(admin, client):
+    call = record(admin, 1, "pending", digest="seen")
+    Agent.objects.update(latest=2)
+    client.force_login(admin.user)
+
+    fields = {"digest": "seen", "for_an_hour": "on"}
+    reply = client.post(f"/w/acme/approvals/{call.pk}/approve", fields, HTTP_HOST="localhost")
+
+    assert (reply.status_code, Call.objects.get().state, Grant.objects.count()) == (409, "pending", 0)
+
+
+@pytest.mark.parametrize("page", ["approvals", "activity"])
+def test_an_open_call_is_shown_anew_when_its_agent_changes(admin, client, page):
+    agent = new_agent(admin, "helper")
+    call = record(admin, 1, "pending", agent, key_id=agent.keys.create().pk)
+    client.force_login(admin.user)
+    get = partial(client.get, f"/w/acme/{page}/{call.pk}/", HTTP_HOST="localhost", HTTP_HX_REQUEST="true")
+
+    for rows, change in (
+        (Agent.objects, {"paused": True}),
+        (Agent.objects, {"paused": False}),
+        (Agent.objects, {"latest": 2}),
+        (agent.keys, {"revoked_at": timezone.now()}),
+    ):
+        [seen] = re.findall(r'"X-Seen": "(\w+)"', get().text)
+        assert get(HTTP_X_SEEN=seen).status_code == 204
+        rows.update(**change)
+        assert get(HTTP_X_SEEN=seen).status_code == 200

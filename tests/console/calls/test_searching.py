@@ -32,7 +32,7 @@ def test_filters_that_rarely_match_together_are_searched_a_stretch_at_a_time(adm
 
     assert "Search older calls" in client.get("/w/acme/activity/", asked).text
     first = client.get("/api/v1/workspaces/acme/calls", asked).json()
-    assert first["items"] == [] and first["next"]
+    assert ([item["id"] for item in first["items"]], first["next"]) == ([match.pk], None)
     exported = client.get("/api/v1/workspaces/acme/calls/export", asked).getvalue()
     assert json.loads(exported)["id"] == match.pk
 
@@ -60,6 +60,7 @@ def test_the_pages_have_every_match_once_and_in_order(admin, client):
             page = client.get(
                 "/api/v1/workspaces/acme/calls", asked | {"limit": 2, "cursor": page["next"]}
             ).json()
+            assert len(page["items"]) == 2 or page["next"] is None
             found += [item["id"] for item in page["items"]]
         assert found == [
             call.pk

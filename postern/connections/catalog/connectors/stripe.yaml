@@ -42,7 +42,7 @@ shared:
   - &customer {type: string, minLength: 1, description: "A customer's id (cus_…), from list_customers."}
   - &invoice_id {type: string, minLength: 1, description: "An invoice's id (in_…), from list_invoices."}
   - &charge_id {type: string, minLength: 1, description: "A charge's id (ch_…), from list_charges."}
-  - &amount {type: integer, minimum: 1, description: "In the currency's smallest unit: 1050 is $10.50."}
+  - &amount {type: integer, minimum: 1, description: "In the currency's smallest unit, such as cents: 1050 is $10.50."}
   - &metadata {type: object, additionalProperties: {type: string}, description: Notes by name. An empty value removes one.}
   - &paging
     limit: {type: integer, minimum: 1, maximum: 100}

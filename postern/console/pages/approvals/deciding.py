@@ -37,9 +37,7 @@ def approve(request: HttpRequest, actor: Membership, call_id: str) -> HttpRespon
         )
     except Conflict as error:
         return _too_late(request, actor, call, error)
-    # A grant is for the version that asked.
-    granted = for_an_hour and call.version == call.agent.latest
-    _tell_approved(request, "Approved, and allowed for an hour." if granted else "Approved.")
+    _tell_approved(request, "Approved, and allowed for an hour." if for_an_hour else "Approved.")
     return inbox.move_on(request, actor, call.pk)
 
 
@@ -96,7 +94,9 @@ def decide_several(request: HttpRequest, actor: Membership) -> HttpResponse:
         form = DenialForm()
         form.fields["reason"].label = "Reason, if you deny them"
         del form.fields["reason"].widget.attrs["autofocus"]
-        return render(request, "approvals/several.html", {"chosen": account.to_decide(calls), "form": form})
+        approvable = sum(not approvals.awaits_resume(call) for call in calls)
+        context = {"chosen": account.to_decide(calls), "approvable": approvable, "form": form}
+        return render(request, "approvals/several.html", context)
     if (decision := request.POST.get("decision")) not in ("approve", "deny"):
         raise Invalid("Choose to approve or to deny. Nothing was decided.", field="decision")
     digests = dict(seen.partition(" ")[::2] for seen in request.POST.getlist("seen"))

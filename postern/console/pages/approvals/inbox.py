@@ -27,7 +27,7 @@ def index(request: HttpRequest, actor: Membership) -> HttpResponse:
 
 @page(get=Role.VIEWER)
 def detail(request: HttpRequest, actor: Membership, call_id: str) -> HttpResponse:
-    if polling.is_unchanged(request, history.state_of(actor.workspace_id, call_id)):
+    if polling.is_call_unchanged(request, actor.workspace_id, call_id):
         return HttpResponse(status=204)
     call = history.call(actor.workspace_id, call_id)
     return show(request, actor, call, chosen="unchosen" not in request.GET)
@@ -76,7 +76,7 @@ def _next(actor: Membership, after: str = "") -> Call | None:
 
 def _listed(request: HttpRequest, actor: Membership) -> dict[str, Any]:
     cursor = request.GET.get("cursor")
-    waiting = paginate_calls(_waiting(actor), cursor, PAGE)
+    waiting = paginate_calls(_waiting(actor).page, cursor, PAGE)
     unsettled = [] if cursor else list(history.unsettled(actor.workspace_id)[:MOST_UNSETTLED])
     calls = unsettled + waiting.items
     return {"rows": waiting, "stamp": polling.stamp(calls, waiting.next), "listed": lambda: account.of(calls)}
