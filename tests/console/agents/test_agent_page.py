@@ -187,3 +187,16 @@ def test_the_api_has_the_pages_snippets_and_search(workspace, slack):
 
     assert {each["client"]: each["text"] for each in given} == snippets_in(page)
     assert [each["name"] for each in workspace.api.get("/agents?q=THE").json()["items"]] == ["other"]
+
+
+def test_the_versions_list_tells_of_a_rule_without_an_id_beside_other_changes(workspace, service):
+    agent = workspace.agent({})
+    for name in "ab":
+        tools = [{"name": "api", "url": f"{service.url}/{name}"}]
+        rule = f'forbid (principal, action == Action::"http", resource) when {{ resource.host == "{name}" }};'
+        spec = {"tools": tools, "policy": {"tools": rule}}
+        assert workspace.api.post(f"/agents/{agent.name}/versions", json={"spec": spec}).is_success
+
+    listed = member(workspace).get(f"{workspace.url}/agents/{agent.name}/versions").text
+
+    assert re.search("Changed a rule that has no id.*Added a rule that has no id", listed, re.S)

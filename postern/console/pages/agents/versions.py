@@ -1,3 +1,5 @@
+from collections import Counter
+
 from django import forms as fields
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -36,23 +38,27 @@ def _in_words(old: Spec | None, new: Spec) -> list[str]:
 
 
 def _about_rules(old: str, new: str) -> list[str]:
-    """Those that have an id, less the levels'."""
     if old == new:
         return []
-    before, after = (
-        {
-            rule.name: rule.span.text
-            for rule in rules.parse_all(text)
-            if "id" in rule.annotations and "preset" not in rule.annotations
-        }
-        for text in (old, new)
-    )
+    (before, unnamed_before), (after, unnamed_after) = _own_rules(old), _own_rules(new)
     verbs = {(False, True): "Added", (True, False): "Removed", (True, True): "Changed"}
-    return [
+    sentences = [
         f"{verbs[name in before, name in after]} the rule '{name}'."
         for name in before | after
         if before.get(name) != after.get(name)
     ]
+    gone, come = (unnamed_before - unnamed_after).total(), (unnamed_after - unnamed_before).total()
+    if count := max(gone, come):
+        which = "a rule that has" if count == 1 else f"{count} rules that have"
+        sentences.append(f"{verbs[gone > 0, come > 0]} {which} no id.")
+    return sentences
+
+
+def _own_rules(text: str) -> tuple[dict[str, str], Counter[str]]:
+    """The texts of all but the levels' rules: by id, and those that have none."""
+    own = [rule for rule in rules.parse_all(text) if "preset" not in rule.annotations]
+    named = {rule.name: rule.span.text for rule in own if "id" in rule.annotations}
+    return named, Counter(rule.span.text for rule in own if "id" not in rule.annotations)
 
 
 @page(get=Role.VIEWER)
