@@ -14,7 +14,7 @@ from postern.workspaces.models import User
 @page(get=Audience.ANYONE)
 def enter(request: HttpRequest, token: str) -> HttpResponse:
     if not constant_time_compare(token, os.environ["POSTERN_DEMO_TOKEN"]):
-        raise NotFound("This link is not the running demo's. Use the one that `postern demo` printed last.")
+        raise NotFound("This link is not the running demo's. Use the one that the demo printed last.")
     return sessions.begin(request, User.objects.get(email=EMAIL), reverse("approvals", args=[WORKSPACE]))
 
 
