@@ -18,7 +18,12 @@ from postern.calls.recording.record import COLUMNS, OUTCOME_COLUMNS, Record
 from postern.runtime import events
 
 MAX_BATCH = 256
-_UNFLUSHED = {"sqlite": "PRAGMA synchronous = NORMAL", "postgresql": "SET synchronous_commit = off"}
+# A commit is flushed only where `_turn` asks. SQLite's checkpoints, which every call would wait for, are
+# mostly left to the other connections.
+_SETTINGS = {
+    "sqlite": ["PRAGMA synchronous = NORMAL", "PRAGMA wal_autocheckpoint = 12000"],
+    "postgresql": ["SET synchronous_commit = off"],
+}
 
 
 def write(outcomes: list[Record], admissions: list[Admission]) -> list[Admission]:
@@ -94,7 +99,8 @@ def _upsert(records: list[Record]) -> None:
 def _connect() -> None:
     if connection.connection is None:
         connection.ensure_connection()
-        _execute(_UNFLUSHED[connection.vendor])
+        for setting in _SETTINGS[connection.vendor]:
+            _execute(setting)
 
 
 def _execute(statement: str, values: list[Any] | None = None) -> None:
