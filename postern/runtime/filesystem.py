@@ -48,7 +48,7 @@ class Channel(filesystem.Channel):
 
 class Transport(filesystem.Transport):
     Channel = Channel
-    polling_interval = 0.025
+    polling_interval = 0.04
 
     def drain_events(self, connection: Any, timeout: float | None = None, **kwargs: Any) -> None:
         # Celery looks for a signal to stop, and acknowledges tasks, only between these calls.
