@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from postern.agents.case import MAX_REMEMBERED_SIZE, Case
-from postern.agents.cedar import rules, source
+from postern.agents.cedar import rules
 from postern.agents.cedar.engine import ATTRIBUTES, RuleSet
 from postern.agents.cedar.rules import HTTP, SERVER_TOOL, TOOL
 from postern.agents.decision import Decision, Outlook
@@ -29,7 +29,7 @@ def shared(text: str) -> "Policy":
 class Policy:
     def __init__(self, text: str) -> None:
         """`text` must have passed `validation.check`."""
-        parsed = [rules.parse(span) for span in source.split(text)]
+        parsed = rules.parse_all(text)
         self._by_server = {
             server: RuleSet([rule for rule in parsed if rule.server in (server, None)])
             for server in {None, *(rule.server for rule in parsed)}
