@@ -123,7 +123,7 @@ class Record:
         self.id = self.id or f"call_{int(self.started * 1e6):014x}{random.getrandbits(48):012x}"
 
     def copy(self) -> "Record":
-        """`copy.copy` takes ten times as long."""
+        """`copy.copy` takes five times as long."""
         return Record(*_all_fields(self))
 
     @property
