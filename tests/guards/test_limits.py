@@ -115,14 +115,19 @@ def test_a_request_and_a_reply_just_under_the_limit_pass_whole(agent, service):
     assert answer.json()["result"]["body"] == [text]
 
 
+def begin_upload(stack, installation, agent, size):
+    """Returns once it has its part of the share. A call made sooner could take that, and have it refused."""
+    headers = f"Content-Length: {size}\r\nExpect: 100-continue"
+    upload = stack.enter_context(head(installation.gateway_ports[0], "/mcp", agent.key, headers))
+    assert upload.recv(100).startswith(b"HTTP/1.1 100")
+
+
 def test_an_agent_has_a_share_of_bytes_and_gets_it_back(capped, agent, service):
     other = http_agent(agent.workspace, service)
     service.reply("*", "*", json={})
     with ExitStack() as uploads:
         for _ in range(4):
-            uploads.enter_context(
-                head(capped.gateway_ports[0], "/mcp", agent.key, f"Content-Length: {32 * MIB}")
-            )
+            begin_upload(uploads, capped, agent, 32 * MIB)
         eventually(lambda: agent.call("api.request", path="/").status_code == 429)
         for content in (b"{}", iter([b"{}"])):
             answer = agent.http.post("/http/api/notes", content=content)
@@ -135,9 +140,7 @@ def test_json_counts_as_what_it_swells_to(capped, agent, service):
     service.reply("*", "*", json={})
     with ExitStack() as uploads:
         for _ in range(3):
-            uploads.enter_context(
-                head(capped.gateway_ports[0], "/mcp", agent.key, f"Content-Length: {32 * MIB}")
-            )
+            begin_upload(uploads, capped, agent, 32 * MIB)
         lists = [[]] * 500_000
         eventually(lambda: agent.call("api.request", path="/", unknown=lists).status_code == 429)
         assert agent.call("api.request", method="POST", path="/", body="x" * 2 * MIB).status_code == 200
@@ -149,7 +152,7 @@ def test_an_agent_has_a_share_of_calls_and_gets_it_back(capped, agent, service):
     batch = [{"jsonrpc": "2.0", "id": number, "method": "ping"} for number in range(3)]
     with ExitStack() as calls:
         for _ in range(shares.MAX_CALLS - 2):
-            calls.enter_context(head(capped.gateway_ports[0], "/mcp", agent.key, "Content-Length: 2"))
+            begin_upload(calls, capped, agent, 2)
         eventually(lambda: agent.http.post("/mcp", json=batch).status_code == 429)
         assert agent.http.post("/mcp", json=batch[:2]).status_code == 200
         assert other.call("api.request", path="/").status_code == 200
