@@ -194,6 +194,13 @@ def test_credentials_with_one_token_each_get_every_mention(workspace, fake, list
     assert [texts(read(agent)) for agent in agents] == [["For both"], ["For both"]]
 
 
+def test_a_burst_keeps_its_order(workspace, fake, listener):
+    agent, sent = listener(workspace), [str(number) for number in range(60)]
+    envelopes = [fake.send_event(text) for text in sent]
+    eventually(lambda: set(envelopes) <= set(fake.acknowledged))
+    assert texts(read(agent, limit=100)) == sent
+
+
 def test_on_postgresql_none_is_acknowledged_before_it_is_stored_or_skipped(production, fake, listener):
     workspace = production.new_workspace()
     agent = listener(workspace)

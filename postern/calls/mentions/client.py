@@ -27,6 +27,7 @@ class _Session(SocketModeClient):
         self.wss_uri, self.proxy = url, None
         self.origin, self.receive = origin, receive
         self.ended = asyncio.Event()
+        self.in_order = asyncio.Lock()  # The client gives each message a task of its own.
         self.failure: PosternError | None = None
 
     async def connect_to_new_endpoint(self, force: bool = False) -> None:
@@ -35,7 +36,10 @@ class _Session(SocketModeClient):
     async def run_message_listeners(self, message: dict[str, Any], raw_message: str) -> None:
         if message.get("type") == "disconnect":
             self.ended.set()
-        elif await self.receive(message) and (envelope_id := message.get("envelope_id")):
+            return
+        async with self.in_order:
+            received = await self.receive(message)
+        if received and (envelope_id := message.get("envelope_id")):
             try:
                 await self.send_socket_mode_response({"envelope_id": envelope_id})
             except (aiohttp.ClientError, OSError):
