@@ -96,6 +96,18 @@ def test_a_child_that_takes_too_long_is_a_refusal(monkeypatch):
     assert "could not read" in refusal(f'@id("slow") {HEAD};')[1]
 
 
+def test_a_child_is_kept_between_trials_and_replaced_if_it_dies(monkeypatch):
+    monkeypatch.setattr(vetting, "QUICK_SECONDS", 60)
+    assert refusal(f'{HEAD} when {{ resource.nmae == "a" }};\n@id("untried") {HEAD};')[0] == 1
+    [child] = vetting._idle
+    assert refusal(f'@id("sound") {HEAD};\n{HEAD} when {{ 1 }};')[0] == 2
+    assert vetting._idle == [child]
+
+    child.kill()
+    child.wait()
+    assert [rule.name for rule in vetting.parse(f'@id("later") {HEAD};')] == ["later"]
+
+
 def test_comments_and_strings_hide_their_punctuation():
     text = f'// “قاعدة”; ((( "\n@id("規則;(//")\u00a0{HEAD}; // ;\n'
     assert [(rule.name, rule.span.line) for rule in vetting.parse(text)] == [("規則;(//", 2)]

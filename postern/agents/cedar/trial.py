@@ -1,7 +1,7 @@
 """A program that tries new rules in Cedar, so that a rule that crashes Cedar ends only this process.
 
-It reads a JSON list of `[text, token_ends]`, and writes one line for each rule: `null`, or
-`[problem, offset]` for the first bad one. It imports nothing of Postern, in order to start quickly.
+It answers each line of JSON, `[text, token_ends]`, with `null` or `[problem, offset]`. It imports nothing of
+Postern, in order to start quickly.
 """
 
 import json
@@ -56,11 +56,9 @@ def main() -> None:
     with suppress(ValueError):  # macOS has no such limit.
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
     schema = cedarpy.Schema.from_str(Path(__file__).with_name("schema.cedarschema").read_text())
-    for text, token_ends in json.load(sys.stdin):
-        problem = first_problem(text, token_ends, schema)
-        print(json.dumps(problem), flush=True)  # noqa: T201
-        if problem:
-            return
+    for line in sys.stdin:
+        text, token_ends = json.loads(line)
+        print(json.dumps(first_problem(text, token_ends, schema)), flush=True)  # noqa: T201
 
 
 if __name__ == "__main__":

@@ -2,9 +2,12 @@
 
 import hashlib
 import json
-import subprocess
 import sys
+import time
+from contextlib import suppress
+from multiprocessing.connection import wait
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 
 from postern.agents.cedar import rules, source
 from postern.agents.cedar.rules import Rule
@@ -12,6 +15,7 @@ from postern.agents.cedar.source import Span
 from postern.errors import Invalid
 
 TIME_LIMIT = 20
+QUICK_SECONDS = 0.5
 MAX_REMEMBERED = 20_000
 
 _HINTS = {
@@ -22,6 +26,7 @@ _HINTS = {
     "unrecognized action": ' The actions are "http", "tools/call" and "model/server_tool".',
 }
 _passed: set[bytes] = set()
+_idle: list[Popen[str]] = []  # A child ends with this process, as its input closes.
 
 
 def parse(text: str) -> list[Rule]:
@@ -46,19 +51,44 @@ def _fingerprint(rule_text: str) -> bytes:
 
 
 def _try_in_child(spans: list[Span]) -> None:
-    work = [[span.text, [token.end() for token in source.tokens(span.text)]] for span in spans]
+    child, began = _take_child(), time.monotonic()
+    for span in spans:
+        if not (answer := _ask(child, span.text, began + TIME_LIMIT)).endswith("\n"):
+            _end(child)
+            raise source.error(span.line, "Cedar could not read this rule. Make it simpler.")
+        if problem := json.loads(answer):
+            break
+    # One child is kept, since starting it takes far longer than a trial. A long trial may have left it large.
+    if _idle or time.monotonic() - began > QUICK_SECONDS:
+        _end(child)
+    else:
+        _idle.append(child)
+    if problem:
+        raise _located(span, *problem)
+
+
+def _take_child() -> Popen[str]:
+    with suppress(IndexError):
+        if (child := _idle.pop()).poll() is None:
+            return child
+        _end(child)
     command = [sys.executable, "-P", str(Path(__file__).with_name("trial.py"))]
-    try:
-        output = subprocess.run(  # noqa: S603
-            command, input=json.dumps(work).encode(), capture_output=True, timeout=TIME_LIMIT
-        ).stdout
-    except subprocess.TimeoutExpired as expired:
-        output = expired.stdout or b""
-    verdicts = [json.loads(line) for line in output.splitlines()]
-    if verdicts and verdicts[-1]:
-        raise _located(spans[len(verdicts) - 1], *verdicts[-1])
-    if len(verdicts) < len(spans):
-        raise source.error(spans[len(verdicts)].line, "Cedar could not read this rule. Make it simpler.")
+    return Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True)  # noqa: S603
+
+
+def _ask(child: Popen[str], rule_text: str, deadline: float) -> str:
+    """No whole line, if the child has crashed or is too slow."""
+    assert child.stdin and child.stdout  # noqa: S101
+    with suppress(BrokenPipeError):
+        child.stdin.write(json.dumps([rule_text, [token.end() for token in source.tokens(rule_text)]]) + "\n")
+        child.stdin.flush()
+    left = deadline - time.monotonic()
+    return child.stdout.readline() if left > 0 and wait([child.stdout.fileno()], left) else ""
+
+
+def _end(child: Popen[str]) -> None:
+    with suppress(BrokenPipeError), child:
+        child.kill()
 
 
 def _located(span: Span, problem: str, offset: int) -> Invalid:
