@@ -1,6 +1,8 @@
 """Large configurations, a long record and a full inbox."""
 
 import asyncio
+import json
+import random
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +20,30 @@ RULE = """permit (principal, action == Action::"http", resource in Server::"{ser
 when {{ resource.name == "get_item" &&
        context.numbers.hasTag("id") && context.numbers.getTag("id") == {id} }};
 """
+# A busy workspace: of each hundred calls, how many have this agent, connection, state and effect.
+MIX = [
+    (38, "support", "tickets", "succeeded", "allow"),
+    (2, "support", "tickets", "failed", "allow"),
+    (20, "sales", "mail", "succeeded", "allow"),
+    (9, "sales", "mail", "succeeded", "approval"),
+    (1, "sales", "mail", "rejected", "approval"),
+    (5, "sales", "chat", "succeeded", "allow"),
+    (25, "stuck", "billing", "denied", "deny"),
+]
+FILTERS = [
+    "",
+    "?state=failed",
+    "?agent=support",
+    "?connection=none",
+    "?agent=sales&connection=mail&state=succeeded",
+    # Each of these is common, but never with the others.
+    "?agent=support&state=denied",
+    "?agent=stuck&state=succeeded",
+    "?agent=sales&connection=tickets",
+    "?connection=tickets&state=denied",
+    "?agent=sales&connection=tickets&state=succeeded",
+    "?agent=support&state=pending",
+]
 
 
 def share(work, large, small):
@@ -60,8 +86,8 @@ def copy_calls(installation, call_id, count, *, days, **columns):
         )
 
 
-def with_history(installation, upstream, count, access="write"):
-    agent = items_agent(installation, upstream, access)
+def with_history(installation, upstream, count):
+    agent = items_agent(installation, upstream)
     call_id = agent.call("items.get_item", id=1).headers["postern-call-id"]
     copy_calls(installation, call_id, count, days=30, arguments="json_object('id', n)")
     return agent
@@ -117,26 +143,45 @@ def held_calls(stage):
     yield share("Beside 2,000 calls held for approval", *results)
 
 
+def busy_workspace(installation, upstream):
+    """A million calls in the MIX, and 10,000 that wait. Returns it, with the id of one that waits."""
+    workspace = workspace_with_token(installation, upstream)
+    spec = {"tools": [items(upstream, "approval", name) for name in ("tickets", "mail", "chat")]}
+    *_, sales = (workspace.agent(spec, name) for name in ("support", "stuck", "sales"))
+    ids = dict(installation.sql("SELECT name, id FROM agents_agent"))
+    hundred = [(ids[agent], *rest) for count, agent, *rest in MIX for _ in range(count)]
+    random.Random(0).shuffle(hundred)
+    columns = {
+        name: f"json_extract('{json.dumps(values)}', printf('$[%d]', n % 100))"
+        for name, *values in zip(("agent_id", "connection", "state", "effect"), *hundred, strict=True)
+    }
+    read = sales.call("mail.get_item", id=1).headers["postern-call-id"]
+    copy_calls(installation, read, 1_000_000, days=30, arguments="json_object('id', n)", **columns)
+    waiting = sales.call("mail.create_item", title="One").headers["postern-call-id"]
+    copy_calls(installation, waiting, 10_000, days=0.5, fingerprint="hex(randomblob(32))")
+    _tally_a_day(installation, waiting)
+    return workspace, waiting
+
+
+def _tally_a_day(installation, call_id):
+    """As the workers would have while it passed, had its calls taken all sorts of times."""
+    bands = (1, 2, 3, 5, 7, 10, 20, 30, 50, 70, 100, 200, 300, 500, 700, 1000)
+    counts = [["denied", None, 6], ["failed", 1000, 1], *(["succeeded", band, 1] for band in bands)]
+    now = int(time.time()) // 60
+    installation.sql("UPDATE calls_tallypass SET next_minute = %s", [now])
+    installation.sql(
+        "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT 1440) "
+        "REPLACE INTO calls_tally (workspace_id, minute, counts) "
+        "SELECT workspace_id, %s - n, %s FROM calls_call, numbers WHERE id = %s",
+        [now, json.dumps(counts), call_id],
+    )
+
+
 def console(stage):
     with stage.postern() as installation:
-        agent = with_history(installation, stage.upstream, 1_000_000, "approval")
-        waiting = agent.call("items.create_item", title="One").headers["postern-call-id"]
-        copy_calls(installation, waiting, 10_000, days=0.5, fingerprint="hex(randomblob(32))")
-        workspace, person = agent.workspace, member(agent.workspace)
-        filters = [
-            "",
-            "?state=failed",
-            f"?agent={agent.name}",
-            "?connection=none",
-            f"?agent={agent.name}&state=denied",
-        ]
-        shared = [
-            "agents",
-            f"agents/{agent.name}",
-            "credentials",
-            "changes",
-            "connectors",
-        ]
+        workspace, waiting = busy_workspace(installation, stage.upstream)
+        person = member(workspace)
+        shared = ["agents", "agents/sales", "credentials", "changes", "connectors"]
         pages = [
             "",
             *shared,
@@ -144,17 +189,16 @@ def console(stage):
             "approvals/",
             f"approvals/{waiting}/",
             f"activity/{waiting}/",
-            *(f"activity/{each}" for each in filters),
-            f"agents/{agent.name}/edit",
+            *(f"activity/{each}" for each in FILTERS),
+            "agents/sales/edit",
         ]
         lists = [
             *shared,
             "members",
-            "approvals",
             "approvals?state=pending",
             "overview",
             "agent-templates",
-            *(f"calls{each}" for each in filters),
+            *(f"{name}{each}" for name in ("calls", "approvals") for each in FILTERS),
         ]
         for kind, get, base, paths in (
             ("Console pages", person.get, workspace.url, pages),
@@ -162,7 +206,7 @@ def console(stage):
         ):
             times = {path: _median_ms(get, f"{base}/{path}") for path in paths}
             slowest = max(times, key=times.get)
-            name = slowest.replace(agent.name, "NAME").replace(waiting, "ID") or "overview"
+            name = slowest.replace(waiting, "ID") or "overview"
             measured = f"median of {len(times)}: {statistics.median(times.values()):.0f} ms; "
             measured += f"slowest **{times[slowest]:.0f} ms** (`{name}`)"
             work = f"{kind}, with a million records and 10,000 waiting"

@@ -80,16 +80,24 @@ class Call(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["workspace", "id"], name="call_by_workspace"),
-            models.Index(fields=["agent", "id"], name="call_by_agent"),
-            models.Index(fields=["state", "workspace", "id"], name="call_by_state"),
-            models.Index(fields=["workspace", "connection", "id"], name="call_by_connection"),
-            models.Index(fields=["agent", "expires_at"], condition=Q(state="pending"), name="call_pending"),
+            # The columns after the id let a search try its other conditions without reading the row.
+            models.Index(fields=["agent", "id", "connection", "state"], name="call_of_agent"),
+            models.Index(fields=["state", "workspace", "id", "agent", "connection"], name="call_in_state"),
+            models.Index(
+                fields=["connection", "workspace", "id", "agent", "state"], name="call_on_connection"
+            ),
+            models.Index(
+                fields=["workspace", "id", "agent", "connection", "state"],
+                condition=Q(effect="approval"),
+                name="call_for_approval",
+            ),
+            # Each with a second column, or SQLite might rather walk all of an agent's calls.
+            models.Index(fields=["agent", "state"], condition=Q(state="pending"), name="call_pending_of"),
+            models.Index(fields=["fingerprint", "agent"], condition=Q(joinable=True), name="call_to_join"),
             models.Index(
                 fields=["state", "workspace", "expires_at"], condition=Q(state="pending"), name="call_waiting"
             ),
-            models.Index(fields=["fingerprint"], condition=Q(joinable=True), name="call_joinable"),
             models.Index(fields=["fingerprint", "id"], condition=Q(effect="approval"), name="call_held"),
-            models.Index(fields=["workspace", "id"], condition=Q(effect="approval"), name="call_approvals"),
             models.Index(fields=["finished_at"], condition=HAS_PAYLOAD, name="call_with_payload"),
         ]
         constraints = [

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any, Literal
 
 import orjson
@@ -18,6 +19,7 @@ COLUMNS = (
     *("rules", "decided_by", "decided_at", "reason", "settled_by", "tried_by", "status", "duration_ms"),
     *("arguments", "original_arguments", "request", "error", "detail"),
 )
+_in_columns = itemgetter(*COLUMNS)
 # A spreadsheet runs a cell that starts so. Some take the full-width signs too.
 _FORMULA = re.compile(r"[\t\r\n\0]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 
@@ -43,7 +45,7 @@ def _lines(pages: Iterable[Page]) -> Iterator[bytes]:
 def _csv(pages: Iterable[Page]) -> Iterator[bytes]:
     yield _rows([COLUMNS]).encode("utf-8-sig")  # Without the mark, Excel guesses another encoding.
     for page in pages:
-        yield _rows([_cell(call[name]) for name in COLUMNS] for call in page).encode()
+        yield _rows(map(_cell, _in_columns(call)) for call in page).encode()
 
 
 def _rows(rows: Iterable[Iterable[str]]) -> str:
@@ -52,11 +54,9 @@ def _rows(rows: Iterable[Iterable[str]]) -> str:
 
 
 def _cell(value: Any) -> str:
-    text = (
-        orjson.dumps(value).decode()
-        if isinstance(value, dict | list)
-        else ""
-        if value is None
-        else str(value)
-    )
+    if value is None:
+        return ""
+    if isinstance(value, (dict, list)):
+        return orjson.dumps(value).decode()
+    text = str(value)
     return f"'{text}" if _FORMULA.match(text) else text

@@ -78,14 +78,30 @@ class Settlement(Input):
 
 
 def summary(call: Call) -> dict[str, Any]:
-    plain = ("id", "state", "version", "door", "connection", "status", "duration_ms")
-    times = ("created_at", "decided_at", "expires_at", "finished_at")
-    texts = ("operation", "access", "effect", "digest", "decided_by", "reason", "settled_by", "tried_by")
     request, arguments = call.as_asked()
     return {
-        **{name: getattr(call, name) for name in plain + times},
-        **{name: getattr(call, name) or None for name in texts},
-        **{name: call.read(name) for name in ("original_arguments", "rules", "detail")},
+        "id": call.id,
+        "state": call.state,
+        "version": call.version,
+        "door": call.door,
+        "connection": call.connection,
+        "status": call.status,
+        "duration_ms": call.duration_ms,
+        "created_at": call.created_at,
+        "decided_at": call.decided_at,
+        "expires_at": call.expires_at,
+        "finished_at": call.finished_at,
+        "operation": call.operation or None,
+        "access": call.access or None,
+        "effect": call.effect or None,
+        "digest": call.digest or None,
+        "decided_by": call.decided_by or None,
+        "reason": call.reason or None,
+        "settled_by": call.settled_by or None,
+        "tried_by": call.tried_by or None,
+        "original_arguments": call.read("original_arguments"),
+        "rules": call.read("rules"),
+        "detail": call.read("detail"),
         "agent": call.agent.name,
         "request": request,
         "arguments": arguments,

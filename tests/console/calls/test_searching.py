@@ -6,8 +6,12 @@ from datetime import UTC, datetime, timedelta
 from itertools import product
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
+from postern.calls.models import Call
 from postern.calls.past import searching
+from postern.calls.recording import admission
 from postern.workspaces import api_tokens, setup
 from tests.console.calls.records import new_agent, record
 from tests.rig.clients import expect
@@ -35,6 +39,63 @@ def test_filters_that_rarely_match_together_are_searched_a_stretch_at_a_time(adm
     assert ([item["id"] for item in first["items"]], first["next"]) == ([match.pk], None)
     exported = client.get("/api/v1/workspaces/acme/calls/export", asked).getvalue()
     assert json.loads(exported)["id"] == match.pk
+
+
+@pytest.mark.parametrize("path", ["calls", "approvals"])
+def test_the_api_reads_past_any_number_of_other_calls_with_the_same_queries(admin, client, path):
+    busy, other = new_agent(admin, "busy"), new_agent(admin, "other")
+    match = record(admin, 100, "failed", busy, effect="approval")
+    asked = {"agent": "busy", "connection": "slack", "state": "failed"}
+
+    def queries_after_adding(count):
+        for minutes_ago in range(count):
+            record(admin, minutes_ago, "succeeded", busy, effect="approval")
+            record(admin, minutes_ago, "failed", other, effect="approval")
+        with CaptureQueriesContext(connection) as made:
+            page = client.get(f"/api/v1/workspaces/acme/{path}", asked).json()
+        assert ([item["id"] for item in page["items"]], page["next"]) == ([match.pk], None)
+        return sum('"calls_call"' in query["sql"] for query in made)
+
+    assert queries_after_adding(6) == queries_after_adding(30)
+    nobodys = client.get(f"/api/v1/workspaces/acme/{path}", asked | {"agent": "nobody"})
+    assert nobodys.json() == {"items": [], "next": None}
+
+
+def plans(work):
+    """How SQLite reads the record for each query."""
+    with CaptureQueriesContext(connection) as made:
+        work()
+    steps = (connection.cursor().execute(f"EXPLAIN QUERY PLAN {each['sql']}").fetchall() for each in made[:])
+    return [" ".join(step[-1] for step in each) for each in steps if "calls_call" in str(each)]
+
+
+@pytest.mark.parametrize(
+    ("conditions", "index"),
+    [
+        ({"agent": "rare", "connection": "slack", "state": "failed"}, "call_of_agent"),
+        ({"agent": "busy", "connection": "rare", "state": "failed"}, "call_on_connection"),
+        ({"agent": "busy", "connection": "slack", "state": "denied"}, "call_in_state"),
+        ({"agent": "busy", "connection": "slack", "state": "denied", "held": True}, "call_for_approval"),
+        ({"agent": "busy", "state": "pending", "held": True}, "call_in_state"),
+    ],
+)
+def test_a_search_walks_the_shortest_index_in_order(admin, client, conditions, index):
+    busy, _ = new_agent(admin, "busy"), new_agent(admin, "rare")
+    for minutes_ago in range(4):
+        record(admin, minutes_ago, "failed", busy)
+
+    plan = plans(lambda: searching.Search(admin.workspace_id, **conditions).full_page(5))[-1]
+
+    assert (f"INDEX {index} " in plan, "TEMP" in plan) == (True, False), plan
+
+
+@pytest.mark.django_db
+def test_admitting_a_call_never_walks_all_of_its_agents_calls():
+    (joining,) = plans(lambda: admission.earlier_call(1, "fingerprint", ""))
+    (counting,) = plans(Call.objects.filter(agent_id=1, state="pending").count)
+
+    assert "call_to_join" in joining
+    assert "call_pending_of" in counting
 
 
 def test_the_pages_have_every_match_once_and_in_order(admin, client):
