@@ -8,6 +8,7 @@ from typing import Any
 from postern.agents import regeneration, validation
 from postern.agents.cedar import source, vetting
 from postern.agents.spec import AgentSpec, invalid
+from postern.connections import catalog
 from postern.connections.connection import Connection
 from postern.connections.credentials import actions as credentials
 from postern.connections.credentials import binding, pasted
@@ -29,16 +30,15 @@ class Draft:
         """Binds each credential to where this specification sends it. Call it in a transaction."""
         # Locked in one order, or two saves that name the same credentials could deadlock.
         named = Credential.objects.filter(pk__in=[each.pk for each in self.credentials.values()])
-        list(named.select_for_update().order_by("pk").values_list("pk"))
+        bound = dict(named.select_for_update().order_by("pk").values_list("name", "origins"))
         for credential in self.adopted:
             binding.keep_connector(credential, actor=actor)
         fields = {f"tools[{index}]": each for index, each in enumerate(self.connections.values())}
-        bound = set()
         for field, connection in (fields | ({"model": self.model} if self.model else {})).items():
-            if connection.credential and (use := (connection.credential, *connection.origins)) not in bound:
-                bound.add(use)
+            name = connection.credential
+            if name and not (name in bound and set(connection.origins) <= set(bound[name])):
                 with _naming(field, "credential"):
-                    credentials.bind(connection.credential, connection.origins, actor=actor)
+                    bound[name] = credentials.bind(name, connection.origins, actor=actor).origins
         for index, secret in enumerate(self.spec.secrets):
             with _naming(f"secrets[{index}]", "key"):
                 credentials.expose(secret.credential, secret.key, actor=actor)
@@ -67,11 +67,19 @@ def resolve(given: object, workspace_id: int, actor: Membership | None = None) -
         if actor and tool.connector and (credential := found.get(tool.credential or ""))
         if binding.read_as(credential, tool.connector, actor=actor)
     )
-    connections = {
-        tool.name: _connect(tool, f"tools[{index}]", found, workspace_id)
-        for index, tool in enumerate(spec.tools)
-    }
-    model = _connect(spec.model.as_connection(), "model", found, workspace_id) if spec.model else None
+    find = catalog.finder(workspace_id)
+
+    def connect(entry: ConnectionSpec, field: str) -> Connection:
+        credential = _require(entry.credential, field, found, workspace_id) if entry.credential else None
+        with _naming(field):
+            public = credential.public_values if credential else {}
+            connection = Connection.build(entry, workspace_id=workspace_id, public_values=public, find=find)
+        if credential:
+            _check_keys(connection, credential, field)
+        return connection
+
+    connections = {tool.name: connect(tool, f"tools[{index}]") for index, tool in enumerate(spec.tools)}
+    model = connect(spec.model.as_connection(), "model") if spec.model else None
     for index, secret in enumerate(spec.secrets):
         _require(secret.credential, f"secrets[{index}]", found, workspace_id)
     return Draft(spec, connections, model, found, adopted)
@@ -82,18 +90,6 @@ def named_credentials(spec: AgentSpec, workspace_id: int) -> dict[str, Credentia
     names = {entry.credential for entry in entries if pasted.is_name(entry.credential or "")}
     rows = Credential.objects.filter(workspace_id=workspace_id, name__in=names).defer("sealed")
     return {credential.name: credential for credential in rows}
-
-
-def _connect(
-    spec: ConnectionSpec, field: str, found: Mapping[str, Credential], workspace_id: int
-) -> Connection:
-    credential = _require(spec.credential, field, found, workspace_id) if spec.credential else None
-    with _naming(field):
-        public_values = credential.public_values if credential else {}
-        connection = Connection.build(spec, workspace_id=workspace_id, public_values=public_values)
-    if credential:
-        _check_keys(connection, credential, field)
-    return connection
 
 
 def _require(name: str, field: str, found: Mapping[str, Credential], workspace_id: int) -> Credential:

@@ -7,6 +7,7 @@ from postern.agents import drafts, keys, policy
 from postern.agents.models import Agent
 from postern.agents.policy import Policy
 from postern.agents.spec import AgentSpec
+from postern.connections import catalog
 from postern.connections.connection import Connection
 from postern.connections.spec import ConnectionSpec
 from postern.errors import Invalid
@@ -38,13 +39,13 @@ def build(agent: Agent, spec: dict[str, Any] | None = None) -> LiveAgent:
     else:
         parsed = drafts.prepare(spec, agent.workspace_id).spec
     credentials = drafts.named_credentials(parsed, agent.workspace_id)
-    broken = {}
+    broken, find = {}, catalog.finder(agent.workspace_id)
 
     def connect(entry: ConnectionSpec) -> Connection | None:
         credential = credentials.get(entry.credential or "")
-        public_values = credential.public_values if credential else {}
+        public = credential.public_values if credential else {}
         try:
-            return Connection.build(entry, workspace_id=agent.workspace_id, public_values=public_values)
+            return Connection.build(entry, workspace_id=agent.workspace_id, public_values=public, find=find)
         except Invalid as error:
             broken[entry.name] = error.message
             return None

@@ -1,11 +1,13 @@
 """The named things that a connection can do, as far as they are known without asking its service."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from postern.connections.connection import Connection
 from postern.connections.mcp import pins
+from postern.connections.models import McpTool
 from postern.connections.request import Access
 
 
@@ -27,13 +29,27 @@ class Known:
 
 
 def of(connection: Connection) -> dict[str, Known]:
-    if connection.kind != "mcp":
-        return {
-            name: Known(each.summary, each.access, each.input_schema, list(each.format.policy_sees))
-            for name, each in connection.operations.items()
-        }
-    rows = pins.tools_of(connection).filter(offered=True).order_by("name")
-    pinned = [(tool, json.loads(tool.pinned_definition)) for tool in rows if tool.state == "pinned"]
+    return of_each([connection])[connection.name]
+
+
+def of_each(connections: Collection[Connection]) -> dict[str, dict[str, Known]]:
+    """By each connection's name. One query serves all the MCP servers."""
+    pinned = pins.pinned([each for each in connections if each.kind == "mcp"])
+    return {
+        each.name: _of_server(pinned[each.name]) if each.kind == "mcp" else _of_connector(each)
+        for each in connections
+    }
+
+
+def _of_connector(connection: Connection) -> dict[str, Known]:
+    return {
+        name: Known(each.summary, each.access, each.input_schema, list(each.format.policy_sees))
+        for name, each in connection.operations.items()
+    }
+
+
+def _of_server(tools: list[McpTool]) -> dict[str, Known]:
+    pinned = [(tool, json.loads(tool.pinned_definition)) for tool in tools]
     return {
         tool.name: Known(definition.get("description") or "", tool.access, definition["inputSchema"], [])
         for tool, definition in pinned

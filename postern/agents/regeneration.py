@@ -54,9 +54,7 @@ def _rewritten(
     narrowed: Mapping[Rule, Narrowing], others: Policy, connections: Mapping[str, Connection]
 ) -> dict[Span, str]:
     """A narrowing that lets the rest wait is a permit, which must not outlive the level that it narrows."""
-    known = {
-        name: operations.of(connections[name]) for name in {each.connection for each in narrowed.values()}
-    }
+    known = operations.of_each({connections[each.connection] for each in narrowed.values()})
     rewritten = {}
     for rule, choice in narrowed.items():
         connection = connections[choice.connection]

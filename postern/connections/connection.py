@@ -23,9 +23,18 @@ __all__ = ["Connection", "Plan"]
 
 class Connection:
     @classmethod
-    def build(cls, spec: ConnectionSpec, *, workspace_id: int, public_values: Mapping[str, str]) -> Self:
+    def build(
+        cls,
+        spec: ConnectionSpec,
+        *,
+        workspace_id: int,
+        public_values: Mapping[str, str],
+        find: catalog.Finder | None = None,
+    ) -> Self:
+        """Connections that are built with one `find` share one query."""
         id = spec.connector or ("web" if spec.kind == "web" else None)
-        return cls(spec, catalog.get(id, workspace_id) if id else None, workspace_id, public_values)
+        find = find or catalog.finder(workspace_id)
+        return cls(spec, find(id) if id else None, workspace_id, public_values)
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from postern.agents import actions
+from postern.agents import actions, builder
 from postern.agents.models import Agent
 from postern.calls.models import Call, Grant
 from postern.calls.notices.models import Channel
@@ -29,6 +29,8 @@ CONNECTOR = {"name": "Own", "category": "Own", "summary": "Own.", "url": URL, "o
 CONNECTOR |= {"fields": {"token": {"label": "Token"}}, "auth": {"type": "bearer"}}
 # They list nothing, and mean something only in the middle of a sign-in.
 PASSED_OVER = re.compile(r"/connect$|/sign-ins/")
+# These are posted to, but save nothing.
+ON_A_DRAFT = re.compile(r"/drafts/(check|change|review)$|/agents/check$|/agent-drafts/(abilities|diff)$")
 
 
 def add_people(admin, name):
@@ -51,27 +53,30 @@ def add_services(actor, name):
     Channel.objects.create(**own, kind="slack", credential=name)
     McpServer.objects.create(workspace=actor.workspace, url=f"{URL}/{name}", listed_at=timezone.now())
     for server in McpServer.objects.all():
-        definition = json.dumps({"name": name, "inputSchema": {"type": "object"}})
-        server.tools.create(name=name, definition=definition, digest=name)
+        definition = json.dumps({"name": name, "inputSchema": {"properties": {"to": {"type": "string"}}}})
+        server.tools.create(name=f"new-{name}", definition=definition, digest=name)
+        server.tools.create(
+            name=name, pinned_definition=definition, definition=definition, digest=name, pinned_digest=name
+        )
 
 
 def add_agent(actor, name):
-    """Every agent also gets a version that uses every credential.
-
-    An MCP server or a workspace's own connector costs an agent's page a query or so. An agent has at most
-    16 connections, so here it keeps to one of each.
-    """
-    tools = [
-        {"name": "one", "connector": "one", "credential": "one", "access": "read"},
-        {"name": "server", "kind": "mcp", "url": f"{URL}/one", "access": "read"},
-    ]
+    """Every agent also gets a version that uses every credential, connector and MCP server."""
+    tools = []
+    for each in Credential.objects.order_by("pk").values_list("name", flat=True):
+        tools += [
+            {"name": each, "connector": each, "credential": each, "access": "read"},
+            {"name": f"{each}-mcp", "kind": "mcp", "url": f"{URL}/{each}", "access": "write"},
+            {"name": f"{each}-api", "kind": "http", "url": URL, "credential": each, "access": "write"},
+        ]
+    spec = {"tools": tools}
     for each in Credential.objects.values_list("name", flat=True):
-        tools.append(
-            {"name": f"{each}-api", "kind": "http", "url": URL, "credential": each, "access": "write"}
-        )
+        narrowing = {"kind": "narrow", "connection": f"{each}-mcp", "operation": each, "rest": "wait"}
+        narrowing["conditions"] = [{"argument": "to", "one_of": ["support"]}]
+        spec = builder.put(spec, narrowing, actor.workspace_id)
     actions.create(name, {}, actor=actor)
     for agent in Agent.objects.all():
-        actions.save_version(agent, {"tools": tools}, actor=actor)
+        actions.save_version(agent, spec, actor=actor)
         agent.refresh_from_db()
         add_calls(agent, actions.issue_key(agent, actor=actor)[0], name)
 
@@ -103,20 +108,32 @@ def address(route, admin):
     return "/" + PARAMETER.sub(lambda match: str(values[match[2]]), route.pattern)
 
 
+def what_to_send(route):
+    if route.method == "GET":
+        several = route.pattern.endswith("/several")
+        return {"data": {"call": list(Call.objects.values_list("pk", flat=True))} if several else {}}
+    version = Agent.objects.get(name="one").versions.latest("number")
+    if not route.is_api:
+        return {"data": {"spec": json.dumps(version.spec), "agent_name": "one", "based_on": version.number}}
+    before = {"before": version.spec} if route.pattern.endswith("/diff") else {}
+    return {"data": {"spec": version.spec} | before, "content_type": "application/json"}
+
+
 @pytest.mark.django_db
 def test_no_page_or_list_makes_more_queries_for_more_rows(client):
     admin = setup.create_workspace("Acme", operator=User.objects.create(email="admin@example.com"))
     client.force_login(admin.user)
     token = api_tokens.create("walk", Role.ADMIN, actor=admin)[1]
     client.defaults |= {"HTTP_HOST": "localhost", "HTTP_AUTHORIZATION": f"Bearer {token}"}
-    routes = [route for route in workspace_routes() if route.method == "GET"]
+    routes = [
+        route for route in workspace_routes() if route.method == "GET" or ON_A_DRAFT.search(route.pattern)
+    ]
     routes = [route for route in routes if not PASSED_OVER.search(route.pattern)]
 
     def queries(route):
-        path = address(route, admin)
-        chosen = {"call": Call.objects.values_list("pk", flat=True)} if path.endswith("/several") else {}
+        path, sent = address(route, admin), what_to_send(route)
         with CaptureQueriesContext(connection) as made:
-            response = client.get(path, chosen)
+            response = getattr(client, route.method.lower())(path, **sent)
             response.getvalue()  # An export is made as it is read.
         assert response.status_code == 200, str(route)
         # A token's use is written down only now and then.
@@ -133,4 +150,5 @@ def test_no_page_or_list_makes_more_queries_for_more_rows(client):
     few, more = queries_after_adding("one"), queries_after_adding("two", "three")
 
     assert len(routes) > 80
+    assert sum(route.method == "POST" for route in routes) == 6
     assert {route: (few[route], more[route]) for route in few if few[route] != more[route]} == {}

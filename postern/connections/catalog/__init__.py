@@ -2,7 +2,7 @@
 
 from postern.connections.catalog.connector import Connector
 from postern.connections.catalog.format import Field
-from postern.connections.catalog.loading import by_name, connectors, get, load_file
+from postern.connections.catalog.loading import Finder, by_name, connectors, finder, get, load_file
 from postern.connections.catalog.operation import Operation
 from postern.connections.catalog.reading import compile_connector
 from postern.connections.catalog.results import Paged
@@ -10,11 +10,13 @@ from postern.connections.catalog.results import Paged
 __all__ = [
     "Connector",
     "Field",
+    "Finder",
     "Operation",
     "Paged",
     "by_name",
     "compile_connector",
     "connectors",
+    "finder",
     "get",
     "load_file",
 ]

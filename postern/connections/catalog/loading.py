@@ -5,9 +5,9 @@ Each is compiled on first use, so a process pays only for those that it needs.
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import orjson
@@ -22,6 +22,8 @@ from postern.errors import Invalid, nearest
 
 logger = logging.getLogger(__name__)
 PACKAGE = Path(__file__).parent
+
+Finder = Callable[[str], Connector]
 
 
 @cache
@@ -77,34 +79,44 @@ def _workspaces(id: str, row_id: int, changed_at: datetime) -> Connector:
     return compile_connector(orjson.loads(definition or "null"), f"The connector {id!r}", is_stored=True)
 
 
-def _own(workspace_id: int | None, **only: str) -> dict[str, tuple[int, datetime]]:
+def _own(workspace_id: int | None) -> dict[str, tuple[int, datetime]]:
     if workspace_id is None:
         return {}
-    rows = WorkspaceConnector.objects.filter(workspace_id=workspace_id, **only).order_by("name")
+    rows = WorkspaceConnector.objects.filter(workspace_id=workspace_id).order_by("name")
     return {name: (pk, changed_at) for name, pk, changed_at in rows.values_list("name", "pk", "updated_at")}
 
 
+def finder(workspace_id: int | None) -> Finder:
+    """`get` for many ids, which asks only once what connectors the workspace has."""
+    own = cache(partial(_own, workspace_id))
+
+    def find(id: str) -> Connector:
+        if id in built_in_files():
+            return _built_in(id)
+        # A workspace's own comes first, so that a file added later cannot take over its credentials.
+        if version := own().get(id):
+            return _workspaces(id, *version)
+        if path := operator_files().get(id):
+            return _operators(path, path.stat().st_mtime_ns if path.exists() else 0)
+        known = [*built_in_files(), *operator_files(), *own()]
+        raise Invalid(f"There is no connector {id[:80]!r}. {nearest(id, known)}", field="connector")
+
+    return find
+
+
 def get(id: str, workspace_id: int | None = None) -> Connector:
-    if id in built_in_files():
-        return _built_in(id)
-    # A workspace's own comes first, so that a file added later cannot take over its credentials.
-    if version := _own(workspace_id, name=id.replace("\0", "")).get(id):
-        return _workspaces(id, *version)
-    if path := operator_files().get(id):
-        return _operators(path, path.stat().st_mtime_ns if path.exists() else 0)
-    known = [*built_in_files(), *operator_files(), *_own(workspace_id)]
-    raise Invalid(f"There is no connector {id[:80]!r}. {nearest(id, known)}", field="connector")
+    return finder(workspace_id)(id)
 
 
 def connectors(workspace_id: int | None = None) -> dict[str, Connector]:
     """One that does not load is logged and left out; asking for it by id raises the reason."""
-    found, own = {}, _own(workspace_id)
+    found, own, shared = {}, _own(workspace_id), finder(None)
     for id in operator_files().keys() & built_in_files().keys():
         logger.error("The file for %r in %s is not used: the catalog has that id.", id, operator_folder())
     for id in {**built_in_files(), **operator_files(), **own}:
         try:
             is_own = id in own and id not in built_in_files()
-            found[id] = _workspaces(id, *own[id]) if is_own else get(id)
+            found[id] = _workspaces(id, *own[id]) if is_own else shared(id)
         except Invalid as error:
             logger.error("A connector was left out. %s", error.message)
     return found

@@ -6,12 +6,15 @@ and a server could otherwise widen its own access.
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 import orjson
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, Q
 from django.utils import timezone
 
 from postern import jsontext
@@ -84,17 +87,30 @@ def record_listing(
     return server.pk, tools
 
 
-def tools_of(connection: Connection) -> QuerySet[McpTool]:
-    """The server's tools, past and present, without asking it."""
-    return McpTool.objects.filter(
+def known_names(connection: Connection) -> list[str]:
+    """Of the server's tools, past and present, without asking it."""
+    return list(McpTool.objects.filter(_on_server_of(connection)).values_list("name", flat=True))
+
+
+def pinned(connections: Sequence[Connection]) -> dict[str, list[McpTool]]:
+    """By each connection's name, the tools that agents may be given, without asking its server."""
+    if not connections:
+        return {}
+    rows = McpTool.objects.filter(reduce(or_, map(_on_server_of, connections)), offered=True)
+    rows = rows.annotate(url=F("server__url"), credential=F("server__credential")).defer("definition")
+    tools: defaultdict[tuple[str, str], list[McpTool]] = defaultdict(list)
+    for tool in rows.order_by("name"):
+        if tool.state == "pinned":
+            tools[tool.url, tool.credential].append(tool)
+    return {each.name: tools[each.url, each.credential or ""] for each in connections}
+
+
+def _on_server_of(connection: Connection) -> Q:
+    return Q(
         server__workspace_id=connection.workspace_id,
         server__url=connection.url,
         server__credential=connection.credential or "",
     )
-
-
-def known_names(connection: Connection) -> list[str]:
-    return list(tools_of(connection).values_list("name", flat=True))
 
 
 def _view(headers: Mapping[str, str]) -> str:

@@ -51,8 +51,8 @@ def of(agent: LiveAgent, key: str = "") -> list[Snippet]:
 def _first_read(agent: LiveAgent) -> tuple[str, str]:
     """An operation that is harmless and needs no arguments, so that a snippet runs as it stands."""
     allowed = {(each.connection, each.operation) for each in abilities.of(agent) if each.outcome == "allowed"}
-    for connection in agent.connections.values():
-        for name, known in operations.of(connection).items():
-            if known.access == "read" and not known.required and (connection.name, name) in allowed:
-                return connection.name, name
+    for connection, its_operations in operations.of_each(agent.connections.values()).items():
+        for name, known in its_operations.items():
+            if known.access == "read" and not known.required and (connection, name) in allowed:
+                return connection, name
     return "", ""

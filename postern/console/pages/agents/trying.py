@@ -62,11 +62,12 @@ def _shown(tried: trying.Tried) -> dict[str, Any]:
 
 
 def _tools(agent: LiveAgent) -> dict[str, Known]:
+    named = operations.of_each(agent.connections.values())
     return {
         f"{connection.name}.{name}": known
         for connection in agent.connections.values()
         for name, known in (
-            operations.of(connection)
+            named[connection.name]
             | ({raw_operation.NAME: _RAW} if raw_operation.is_offered(connection) else {})
         ).items()
     }
