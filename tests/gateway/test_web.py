@@ -78,6 +78,26 @@ def test_other_text_comes_as_it_is_in_pages_and_a_binary_is_explained(online, si
     assert raw(agent, site.at("/logo")).content == b"\x89PNG\0"
 
 
+@pytest.mark.parametrize("charset", ["utf-8", "utf-16"])
+def test_a_long_text_is_cut_by_characters(online, site, charset):
+    long, plain = "Café 世界 🚪\r\n" * 100_000, {"Content-Type": f"text/plain; charset={charset}"}
+    site.reply("GET", "/long", body=long.encode(charset), headers=plain)
+    site.reply("GET", "/binary", body=f"{long}\0".encode(charset), headers=plain)
+    agent = browser(online)
+
+    assert agent.call("web.fetch", url=site.at("/long"), page=55).json() == {"result": long[-20_000:]}
+    assert "the text has 55" in agent.call("web.fetch", url=site.at("/long"), page=56).text
+    assert "binary file" in agent.call("web.fetch", url=site.at("/binary")).text
+
+
+def test_a_page_that_has_changed_is_read_anew(online, site):
+    agent = browser(online)
+    for text in "Open", "Open", "Shut", "":
+        site.reply("GET", "/gate", body=f"<p>{text}</p>", headers=HTML)
+        assert agent.call("web.fetch", url=site.at("/gate")).json() == {"result": text}
+    assert len(site.requests) == 4
+
+
 def test_each_hop_is_decided_and_recorded(online, site):
     block = 'forbid (principal, action == Action::"http", resource) when { resource.host == "ads.example" };'
     agent = browser(online, policy=block)
@@ -165,6 +185,8 @@ def test_bad_requests_name_their_cause(online, site):
     agent = browser(online)
     site.reply("GET", "/bomb", body=gzip.compress(b" " * 2**26), headers=HTML | {"Content-Encoding": "gzip"})
     assert "32 MiB" in agent.call("web.fetch", url=site.at("/bomb")).text
+    site.reply("GET", "/odd", body="Text", headers={"Content-Type": "text/plain; charset=runes"})
+    assert "unknown character set, 'runes'" in agent.call("web.fetch", url=site.at("/odd")).text
     assert "404" in agent.call("web.fetch", url=site.at("/missing")).text
     assert "percent-encoded" in agent.http.get("/web?url=http://docs.example/?a=1&b=2").text
     assert "no such web connection" in online.new_workspace().agent({}).http.get("/web?url=x").text

@@ -1,40 +1,58 @@
-"""Turns HTML into readable text in another process, where a huge page cannot hold up other agents' calls."""
+"""Turns a page into text. All but plain UTF-8 goes to another process, so that it holds up no other call."""
 
 import asyncio
 import multiprocessing
 import os
 import signal
 import threading
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from functools import cache
+from functools import lru_cache, partial
+from io import BytesIO, TextIOWrapper
+from typing import NamedTuple
 
 from postern.errors import ServiceFailed
 from postern.runtime import loop
 
+PART_CHARACTERS = 20_000
 MAX_SECONDS = 20
-PROCESSES = 2
+LARGE_BYTES = 1024 * 1024
+PROCESSES = {"small": 2, "large": 1}  # Apart, so that no small page waits behind a large one.
+
+_pools: dict[str, ProcessPoolExecutor] = {}
 
 
-async def readable(html: bytes | str, url: str) -> str:
-    pool = _pool()
+class Page(NamedTuple):
+    url: str
+    body: bytes
+    charset: str | None
+    is_html: bool
+
+
+async def part(page: Page, number: int) -> tuple[str, int] | None:
+    """One part of its text, and how many there are. None for a binary file."""
+    if not page.is_html and page.charset in (None, "utf-8"):
+        # A part at a time, so that the loop gets the interpreter in between.
+        reader = TextIOWrapper(BytesIO(page.body), "utf-8-sig", errors="replace", newline="")
+        parts = iter(partial(reader.read, PART_CHARACTERS), "")
+        return await loop.by_size(len(page.body), _pick, parts, number)
+    size = "large" if len(page.body) > LARGE_BYTES else "small"
+    if not (pool := _pools.get(size)):
+        context = multiprocessing.get_context("spawn")
+        pool = _pools[size] = ProcessPoolExecutor(PROCESSES[size], context, _follow_the_worker)
     try:
-        return await asyncio.get_running_loop().run_in_executor(pool, _extract, html, url)
+        return await asyncio.get_running_loop().run_in_executor(pool, _part, page, number)
     except BrokenProcessPool:
-        if pool is _pool():
-            _pool.cache_clear()
+        if pool is _pools.get(size):
+            del _pools[size]
         raise ServiceFailed(f"The page could not be turned into text within {MAX_SECONDS} s.") from None
 
 
-@cache
-def _pool() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("spawn"), _follow_the_worker)
-
-
 @loop.on_stop
-async def _end_the_pool() -> None:
-    if _pool.cache_info().currsize:
-        await asyncio.to_thread(_pool().shutdown)
+async def _end_the_pools() -> None:
+    for pool in list(_pools.values()):
+        await asyncio.to_thread(pool.shutdown)
 
 
 def _follow_the_worker() -> None:
@@ -48,20 +66,47 @@ def _follow_the_worker() -> None:
     threading.Thread(target=end_with_it, daemon=True).start()
 
 
+def _part(page: Page, number: int) -> tuple[str, int] | None:
+    signal.alarm(MAX_SECONDS)  # Ends this process, even inside the parser's C code.
+    try:
+        if page.charset is None:  # The extractor then reads the page's own.
+            text = _extract(page.body, page.url)
+        else:
+            text = _decoded(page.body, page.charset)
+            text = _extract(text, page.url) if page.is_html else text
+    finally:
+        signal.alarm(0)
+    return _pick((text[at : at + PART_CHARACTERS] for at in range(0, len(text), PART_CHARACTERS)), number)
+
+
+def _pick(parts: Iterable[str], number: int) -> tuple[str, int] | None:
+    wanted, count = "", 1
+    for count, each in enumerate(parts, start=1):
+        if "\0" in each:
+            return None
+        if count == number:
+            wanted = each
+    return wanted, count
+
+
+def _decoded(body: bytes, charset: str) -> str:
+    try:
+        return body.decode(charset, errors="replace").encode(errors="replace").decode()
+    except (LookupError, ValueError):
+        raise ServiceFailed(f"The page is in an unknown character set, {charset[:40]!r}.") from None
+
+
+@lru_cache(maxsize=2)  # Each part of a long text fetches the page again, and mostly finds it unchanged.
 def _extract(html: bytes | str, url: str) -> str:
     import trafilatura
 
-    signal.alarm(MAX_SECONDS)  # Ends this process, even inside the parser's C code.
-    try:
-        if (tree := trafilatura.load_html(html)) is None:  # A fragment, or bare text that is served as HTML.
-            html = f"<html><body>{html}" if isinstance(html, str) else b"<html><body>" + html
-            tree = trafilatura.load_html(html)
-        if tree is None:
-            return ""
-        options = {"include_links": True, "favor_recall": True, "include_comments": True}
-        text = trafilatura.extract(html, url=url, output_format="markdown", **options)  # type: ignore[arg-type]
-        title = " ".join((tree.findtext(".//title") or "").split())
-        text = text or trafilatura.html2txt(html)
-        return f"# {title}\n\n{text}" if title and title not in text[: len(title) + 10] else text
-    finally:
-        signal.alarm(0)
+    if (tree := trafilatura.load_html(html)) is None:  # A fragment, or bare text that is served as HTML.
+        html = f"<html><body>{html}" if isinstance(html, str) else b"<html><body>" + html
+        tree = trafilatura.load_html(html)
+    if tree is None:
+        return ""
+    options = {"include_links": True, "favor_recall": True, "include_comments": True}
+    text = trafilatura.extract(html, url=url, output_format="markdown", **options)  # type: ignore[arg-type]
+    title = " ".join((tree.findtext(".//title") or "").split())
+    text = text or trafilatura.html2txt(html)
+    return f"# {title}\n\n{text}" if title and title not in text[: len(title) + 10] else text
