@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 
 from postern.calls.held import approvals
+from postern.calls.models import Call
 from postern.calls.past import history
+from postern.calls.past.searching import listed
 from postern.errors import Conflict, Invalid, NotFound, PosternError
 from postern.workspaces.models import Membership
 
@@ -17,9 +19,10 @@ def decide(
     if not 0 < len(digests) <= MOST:
         raise Invalid(f"Choose from 1 to {MOST} calls. Nothing was decided.", field="calls")
     errors: dict[str, PosternError | None] = dict.fromkeys(digests)
+    found = listed(Call.objects.filter(workspace_id=actor.workspace_id)).in_bulk(list(digests))
     for call_id in sorted(digests):  # In the order in which they were asked for.
         try:
-            call = history.call(actor.workspace_id, call_id)
+            call = found.get(call_id) or history.call(actor.workspace_id, call_id)
             if approve:
                 approvals.approve(call, seen_digest=digests[call_id], actor=actor)
             else:
