@@ -29,6 +29,7 @@ class Remote:
         self._token = os.environ.get("POSTERN_TOKEN", "").strip()
         if not (self._token and self._token.isascii() and self._token.isprintable()):
             raise BadRequest("Set POSTERN_TOKEN to an API token. The console makes one under API tokens.")
+        self._session = requests.Session()  # One connection, and so one TLS handshake, for all requests.
         self.workspace: str = self._send("GET", "")["items"][0]["slug"]
         if workspace not in (None, self.workspace):
             raise NotFound(f"POSTERN_TOKEN belongs to the workspace '{self.workspace}', not '{workspace}'.")
@@ -47,7 +48,7 @@ class Remote:
 
     def _send(self, method: str, path: str, body: Any = None) -> Any:
         try:
-            reply = requests.request(
+            reply = self._session.request(
                 method,
                 f"{self.url}/api/v1/workspaces{path}",
                 json=body,

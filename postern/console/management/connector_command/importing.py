@@ -23,7 +23,8 @@ def run(path: Path, options: dict[str, Any]) -> Iterator[str]:
         yield from _summary(_upload(remote, text, str(document.get("id")), options), remote)
         return
     body = {"document": text, "auth": _auth(options)}
-    described = remote.request("POST", "/connector-imports/preview", body)["operations"]
+    chooses = options["operations"] or options["reads"] or options["list"]
+    described = remote.request("POST", "/connector-imports/preview", body)["operations"] if chooses else []
     picked = _selected(described, options["operations"]) if options["operations"] else described
     reads = {each["name"] for each in _selected(described, options["reads"]) if each["name"]}
     if options["list"]:
