@@ -54,16 +54,17 @@ def values(given: Mapping[str, str], field: str = "values") -> dict[str, str]:
 
 
 def origins(given: Iterable[str]) -> list[str]:
-    found = set()
-    for position, url in enumerate(given, start=1):
+    found, typed = set(), list(given)
+    for position, url in enumerate(typed, start=1):
         if position > MAX_ORIGINS:
             raise Invalid(f"A credential has at most {MAX_ORIGINS} origins.", field="origins")
         try:
             found.add(urls.origin_of(trim(url)))
         except Invalid:
+            which = f"Origin {position}" if len(typed) > 1 else "This origin"
             raise Invalid(
-                f"Origin {position} is not an address such as https://api.example.com, with no user or "
-                "password. Nothing was saved.",
+                f"{which} is not an address such as https://api.example.com, with no user or password. "
+                "Nothing was saved.",
                 field="origins",
             ) from None
     return sorted(found)

@@ -28,9 +28,6 @@ class OriginForm(forms.Form):
         autofocus=True,
     )
 
-    def locate(self, place: str, message: str) -> tuple[str, str]:
-        return place, message.replace("Origin 1", "This")
-
 
 class TestForm(forms.Form):
     url = forms.text(

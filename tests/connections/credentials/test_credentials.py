@@ -169,6 +169,13 @@ def test_test_connection_gives_the_account_or_the_providers_reason(each_workspac
     )
 
 
+@pytest.mark.parametrize(("sound", "named"), [([], "This origin"), (["https://a.example"], "Origin 2")])
+def test_a_bad_origin_is_numbered_only_among_several(workspace, sound, named):
+    body = {"name": "key", "values": {"token": secret()}, "origins": [*sound, "ftp://a.example"]}
+    error = refusal(workspace.api.post("/credentials", json=body), 422)
+    assert error["field"] == "origins" and error["message"].startswith(f"{named} is not an address")
+
+
 def test_test_connection_asks_an_mcp_server_for_its_tools(workspace, service):
     server, token = ScriptedServer(service), secret()
     expect(create(workspace.api, {"token": token}, connector="github-mcp", origins=[service.url]))

@@ -80,7 +80,9 @@ class Bench:
 
     @property
     def problem_by_name(self) -> str:
-        return describing.by_name(self.problem.message, self.spec) if self.problem else ""
+        if not self.problem:
+            return ""
+        return describing.by_name(str(self.problem.details.get("field")), self.problem.message, self.spec)
 
     def tool(self, name: str) -> Spec:
         for entry in self.tools:

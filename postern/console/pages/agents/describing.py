@@ -143,10 +143,11 @@ def describe(spec: Spec, reader: Membership, abilities: Sequence[Ability] = ()) 
     return description
 
 
-def by_name(message: str, spec: Spec) -> str:
+def by_name(place: str, message: str, spec: Spec) -> str:
     """A refusal that names a connection as the pages do, not by its place in the specification."""
     for index, entry in enumerate(spec.get("tools", [])):
-        message = message.replace(f"tools[{index}].", f"The connection '{entry['name']}', ", 1)
+        if place.startswith(prefix := f"tools[{index}]."):
+            return f"The connection '{entry['name']}', {message.removeprefix(prefix)}"
     return message
 
 

@@ -1,4 +1,5 @@
 from collections import Counter
+from typing import Any
 
 from django import forms as fields
 from django.contrib import messages
@@ -16,6 +17,13 @@ from postern.workspaces.models import Membership, Role
 
 class RollBackForm(forms.Form):
     based_on = fields.IntegerField()
+
+    def __init__(self, *args: Any, spec: Spec, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.spec = spec
+
+    def locate(self, place: str, message: str) -> tuple[str, str]:
+        return place, by_name(place, message, self.spec)
 
 
 @page(get=Role.VIEWER)
@@ -74,7 +82,7 @@ def detail(request: HttpRequest, actor: Membership, name: str, number: int) -> H
 def roll_back(request: HttpRequest, actor: Membership, name: str, number: int) -> HttpResponse:
     agent = finding.agent(actor.workspace_id, name)
     version = finding.version(agent, number)
-    form = RollBackForm.of(request)
+    form = RollBackForm.of(request, spec=version.spec)
     if form.is_valid():
         with form.catching():
             saved = actions.roll_back(version, actor=actor, based_on=form.cleaned_data["based_on"])
@@ -82,6 +90,5 @@ def roll_back(request: HttpRequest, actor: Membership, name: str, number: int) -
             return go(request, "agent_versions", actor.workspace.slug, name)
     changes = diff.between(finding.version(agent, agent.latest).spec, version.spec)
     overtaken = form.is_bound and form.cleaned_data.get("based_on") != agent.latest
-    problems = [by_name(str(each), version.spec) for each in form.non_field_errors()]
-    context = {"agent": agent, "version": version, "overtaken": overtaken, "problems": problems}
+    context = {"agent": agent, "version": version, "overtaken": overtaken}
     return form.page(request, "agents/roll_back.html", diff=changes, **context)
