@@ -1,11 +1,11 @@
 """What an agent can do."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
 from postern.agents import drafts, operations
-from postern.agents.cedar import rules
+from postern.agents.cedar import memo, rules
 from postern.agents.cedar.rules import Rule
 from postern.agents.decision import Outlook
 from postern.agents.live import LiveAgent
@@ -18,7 +18,7 @@ OUTCOMES = {"allow": "allowed", "approval": "waits", "deny": "denied", "depends"
 MAX_REMEMBERED = 256  # Connections.
 
 _RAW: dict[Access, str] = {"read": "Raw requests that read.", "write": "Raw requests that write."}
-_outlooks: dict[bytes, list[Outlook]] = {}
+_outlooks = memo.Memo[list[Outlook]](MAX_REMEMBERED)
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,11 @@ def of_draft(draft: drafts.Draft) -> list[Ability]:
     return _list(draft.spec, draft.connections.values())
 
 
-def _list(spec: AgentSpec, connections: Iterable[Connection]) -> list[Ability]:
+def _list(spec: AgentSpec, connections: Collection[Connection]) -> list[Ability]:
     policy = shared(spec.policy.tools)
     parsed = rules.parse_all(spec.policy.tools)
-    found = [ability for each in connections for ability in _of_connection(policy, parsed, each)]
+    named = operations.of_each(connections)
+    found = [one for each in connections for one in _of_connection(policy, parsed, each, named[each.name])]
     if spec.model:
         for tool in ("web_search", "web_fetch", "code_execution"):
             decision = policy.decide_server_tool(spec.model.provider, tool)
@@ -51,9 +52,11 @@ def _list(spec: AgentSpec, connections: Iterable[Connection]) -> list[Ability]:
     return found
 
 
-def _of_connection(policy: Policy, parsed: Sequence[Rule], connection: Connection) -> list[Ability]:
+def _of_connection(
+    policy: Policy, parsed: Sequence[Rule], connection: Connection, named: dict[str, operations.Known]
+) -> list[Ability]:
     rows: list[tuple[str | None, str, Access]] = [
-        (name, known.summary, known.access) for name, known in operations.of(connection).items()
+        (name, known.summary, known.access) for name, known in named.items()
     ]
     if connection.kind == "web" or (connection.kind == "http" and connection.origin):
         rows += [(None, summary, access) for access, summary in _RAW.items()]
@@ -72,8 +75,4 @@ def _judged(
     methods = [each.method for each in connection.operations.values()]
     where = (connection.name, connection.kind, connection.host, len(connection.origins))
     key = sha256(repr((where, asked, methods, its_rules)).encode()).digest()
-    if (outlooks := _outlooks.get(key)) is None:
-        if len(_outlooks) >= MAX_REMEMBERED:
-            _outlooks.clear()
-        outlooks = _outlooks[key] = [policy.outlook(connection, name, access) for name, access in asked]
-    return outlooks
+    return _outlooks.get(key, 1, lambda: [policy.outlook(connection, name, access) for name, access in asked])

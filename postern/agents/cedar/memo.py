@@ -1,30 +1,32 @@
 """An edit changes one rule of hundreds, so what was worked out about the others is kept."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import TypeVar
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
 
 MAX_CHARACTERS = 1024 * 1024  # Of rules, for each function: four of the largest policies.
 
 Result = TypeVar("Result")
 
 
-def by_text(function: Callable[[str], Result]) -> Callable[[str], Result]:
+class Memo(Generic[Result]):
     """Bounded by size, which `lru_cache` cannot be. Callers share a result, and must not change it."""
-    results: dict[str, Result] = {}
-    held = 0
 
-    @wraps(function)
-    def remembering(text: str) -> Result:
-        nonlocal held
+    def __init__(self, room: int) -> None:
+        self._room, self._held = room, 0
+        self._results: dict[Hashable, Result] = {}
+
+    def get(self, key: Hashable, size: int, work_out: Callable[[], Result]) -> Result:
         try:
-            return results[text]
+            return self._results[key]
         except KeyError:
-            held += len(text)
-        if held > MAX_CHARACTERS:
-            results.clear()
-            held = len(text)
-        result = results[text] = function(text)
+            self._held += size
+        if self._held > self._room:
+            self._results.clear()
+            self._held = size
+        result = self._results[key] = work_out()
         return result
 
-    return remembering
+
+def by_text(function: Callable[[str], Result]) -> Callable[[str], Result]:
+    memo = Memo[Result](MAX_CHARACTERS)
+    return lambda text: memo.get(text, len(text), lambda: function(text))
