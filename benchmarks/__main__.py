@@ -1,7 +1,7 @@
 import argparse
 import resource
 
-from benchmarks import features, footprint, growth, latency, production, scale, throughput
+from benchmarks import features, footprint, growth, latency, outside, production, scale, throughput, web
 from benchmarks.stage import Stage
 
 BENCHMARKS = {
@@ -25,6 +25,8 @@ BENCHMARKS = {
         scale.console,
         scale.replay,
         features.features,
+        web.web,
+        outside.outside,
         footprint.idle,
         production.postgresql,
     )

@@ -17,6 +17,7 @@ CATALOG = (
     *("github", "slack", "discord", "calendly", "pipedrive", "linear", "notion", "sentry"),
     *("stripe", "asana", "airtable", "hubspot", "resend", "gitlab", "clickup"),
 )
+FIELDS = {f"field_{number}": {"type": "string", "description": "A field."} for number in range(12)}
 
 
 @dataclass
@@ -33,8 +34,7 @@ SIZES = Size(1, 1, 1, 100, 1, 10), Size(16, 500, 100, 100_000, 100, 1000)
 
 
 def description(operations):
-    fields = {f"field_{number}": {"type": "string", "description": "A field."} for number in range(12)}
-    body = {"content": {"application/json": {"schema": {"type": "object", "properties": fields}}}}
+    body = {"content": {"application/json": {"schema": {"type": "object", "properties": FIELDS}}}}
     paths = {
         f"/things-{number}": {"post": {"operationId": f"makeThing{number}", "requestBody": body}}
         for number in range(operations)
@@ -160,11 +160,14 @@ def milliseconds(work):
     return elapsed
 
 
+def small_and_large(name, make, sizes, rounds):
+    """`make(size)` gives the work to time."""
+    times = [statistics.median(milliseconds(make(size)) for _ in range(rounds)) for size in sizes]
+    return Row(name, "small {:,.0f} ms; large **{:,.0f} ms**".format(*times))
+
+
 def features(stage):
     with stage.postern() as small, stage.postern() as large:
         cases = [Case(stage, *pair) for pair in zip((small, large), SIZES, strict=True)]
         for name, make in FEATURES.items():
-            times = [
-                statistics.median(milliseconds(make(each)) for _ in range(stage.rounds)) for each in cases
-            ]
-            yield Row(name, "small {:,.0f} ms; large **{:,.0f} ms**".format(*times))
+            yield small_and_large(name, make, cases, stage.rounds)
