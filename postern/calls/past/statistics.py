@@ -2,12 +2,16 @@
 
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import accumulate
 from typing import Any
 
-from django.db.models import Case, Count, IntegerField, Q, QuerySet, When
+import orjson
+from django.db.models import Case, Count, IntegerField, QuerySet, TextField, When
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import Cast
 
 from postern.calls.models import Call, State, Tally, TallyPass
 from postern.calls.past.searching import newest
@@ -20,6 +24,12 @@ LAGS = (0, 15)
 MOST_UNCOUNTED = 3000  # How many of the newest calls a reader counts by itself.
 # The upper ends of the latency bands, in milliseconds. The last takes all that is slower.
 BANDS = (*(step * 10**power for power in range(5) for step in (1, 2, 3, 5, 7)), 100_000, 1_000_000)
+# Only a call that went to its service has a latency. The ORM would take 4 ms to write this.
+_BAND = (
+    "CASE WHEN state NOT IN ('succeeded', 'failed') OR duration_ms IS NULL THEN NULL "
+    + "".join(f"WHEN duration_ms <= {band} THEN {band} " for band in BANDS)
+    + f"ELSE {BANDS[-1]} END"
+)
 
 Counted = tuple[str, int | None, int]  # A state, a latency band, and how many calls.
 
@@ -29,6 +39,11 @@ class Figures:
     start: datetime
     states: Counter[str] = field(default_factory=Counter)
     bands: Counter[int] = field(default_factory=Counter)
+
+    def add(self, state: str, band: int | None, calls: int) -> None:
+        self.states[state] += calls
+        if band:
+            self.bands[band] += calls
 
     @property
     def calls(self) -> int:
@@ -59,27 +74,33 @@ class Figures:
 def last_day(workspace_id: int) -> tuple[Figures, list[Figures]]:
     """The whole, and each hour of it, oldest first."""
     first_hour = _now() // 60 - HOURS + 1
-    hours = [Figures(_moment((first_hour + n) * 60)) for n in range(HOURS)]
-    tallies = Tally.objects.filter(workspace_id=workspace_id, minute__gte=first_hour * 60)
-    minutes = list(tallies.order_by("minute").values_list("minute", "counts"))
-    minutes += _uncounted(workspace_id, minutes[-1][0] + 1 if minutes else first_hour * 60)
-    for minute, counts in minutes:
-        hour = hours[min(minute // 60 - first_hour, HOURS - 1)]  # A worker's clock may be ahead.
+    counted: list[defaultdict[tuple[str, int | None], int]] = [defaultdict(int) for _ in range(HOURS)]
+    for minute, counts in _minutes(workspace_id, first_hour * 60):
+        sums = counted[min(minute // 60 - first_hour, HOURS - 1)]  # A worker's clock may be ahead.
         for state, band, calls in counts:
-            hour.states[state] += calls
-            if band:
-                hour.bands[band] += calls
+            sums[state, band] += calls
+    hours = [Figures(_moment((first_hour + n) * 60)) for n in range(HOURS)]
     day = Figures(hours[0].start)
-    for hour in hours:
-        day.states += hour.states
-        day.bands += hour.bands
+    for hour, sums in zip(hours, counted, strict=True):
+        for (state, band), calls in sums.items():
+            hour.add(state, band, calls)
+            day.add(state, band, calls)
     return day, hours
 
 
-def _uncounted(workspace_id: int, start: int) -> list[tuple[int, list[Counted]]]:
-    since = newest("workspace_id", workspace_id, pk__gte=_first_id(start))
-    calls = _banded(since).values_list("pk", "state", "band")[:MOST_UNCOUNTED]
-    return [(_minute_of(call_id), [(state, band, 1)]) for call_id, state, band in calls]
+def _minutes(workspace_id: int, start: int) -> Iterator[tuple[int, list[Counted]]]:
+    """The tallies, and then the calls that are newer than the last, an hour at a time."""
+    tallies = Tally.objects.filter(workspace_id=workspace_id, minute__gte=start).order_by("minute")
+    # As text, because Django's parser takes three times as long.
+    for minute, counts in tallies.values_list("minute", Cast("counts", TextField())):
+        yield minute, orjson.loads(counts)
+        start = minute + 1
+    latest = newest("workspace_id", workspace_id, pk__gte=_first_id(start)).values("pk")[:MOST_UNCOUNTED]
+    hours = range(_now() // 60 * 60, start, -60)
+    hour = Case(*(When(pk__gte=_first_id(minute), then=minute) for minute in hours), default=start)
+    groups = _banded(Call.objects.filter(pk__in=latest)).values_list(hour, "state", "band")
+    for minute, state, band, calls in groups.annotate(calls=Count("*")):
+        yield minute, [(state, band, calls)]
 
 
 @sweeps.every(10)
@@ -120,10 +141,7 @@ def _count(minute: int) -> None:
 
 
 def _banded(calls: QuerySet[Call]) -> Any:
-    """Only a call that went to its service has a latency."""
-    unsent = When(~Q(state__in=(State.SUCCEEDED, State.FAILED)) | Q(duration_ms=None), then=None)
-    bands = (When(duration_ms__lte=band, then=band) for band in BANDS)
-    return calls.annotate(band=Case(unsent, *bands, default=BANDS[-1], output_field=IntegerField()))
+    return calls.annotate(band=RawSQL(_BAND, [], output_field=IntegerField()))  # noqa: S611 (only constants)
 
 
 def _between(start: int, end: int) -> QuerySet[Call]:

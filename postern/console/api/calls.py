@@ -3,6 +3,7 @@ from typing import Any
 
 from django.http import StreamingHttpResponse
 from ninja import Field, Query, Router, Schema
+from pydantic import BaseModel
 
 from postern.calls.held import approvals
 from postern.calls.models import Call, State
@@ -16,7 +17,7 @@ from postern.workspaces.models import Role
 router = Router(tags=["Calls"])
 
 
-class CallOut(Schema):
+class CallOut(BaseModel):  # A Schema would make a long list take twice the time.
     id: str
     state: State
     agent: str

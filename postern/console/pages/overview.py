@@ -3,6 +3,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
+from django.utils.html import format_html_join
 
 from postern.agents import finding
 from postern.calls.past import statistics
@@ -10,9 +11,14 @@ from postern.calls.past.searching import Search
 from postern.console import attention
 from postern.console.access import page
 from postern.console.preview import account
+from postern.console.templatetags.calls import duration
 from postern.workspaces.models import Membership, Role
 
 HEIGHT = 100  # Of a chart, in its own units.
+BAR = (  # Not in the template, which would take a fifth of the page's time over them.
+    '<g><title>{} UTC: {}</title><rect class="bar-slot" x="{}" width="10" height="100"/>'
+    '<rect x="{}" y="{}" width="8" height="{}" rx="1"/></g>'
+)
 ICONS = {"no_worker": "plug-off", "unknown": "help-circle", "waiting": "inbox", "credential": "key"}
 
 
@@ -37,11 +43,17 @@ def _chart(hours: list[statistics.Figures], figure: str) -> dict[str, Any]:
     peak = max(values)
     # Even the smallest value is told from none.
     heights = [max(3, round(value / peak * HEIGHT)) if value else 0 for value in values]
-    bars = [
-        {"x": 10 * n, "y": HEIGHT - height, "height": height, "value": value, "start": hour.start}
+    bars = (
+        (f"{hour.start:%H:%M}", _in_words(figure, value), 10 * n, 10 * n + 1, HEIGHT - height, height)
         for n, (hour, value, height) in enumerate(zip(hours, values, heights, strict=True))
-    ]
-    return {"peak": peak, "bars": bars}
+    )
+    return {"peak": peak, "bars": format_html_join("", BAR, bars)}
+
+
+def _in_words(figure: str, value: int) -> str:
+    if not value:
+        return "none"
+    return f"at most {duration(value)}" if figure == "median_ms" else f"{value:,}"
 
 
 urlpatterns = [path("", overview, name="overview")]

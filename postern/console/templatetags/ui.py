@@ -114,12 +114,23 @@ def menu(content: str, label: str) -> str:
 
 @register.simple_tag
 def copy_button(text: str, label: str = "Copy") -> SafeString:
-    return _partial("copy_button", text=text, label=label)
+    """Written here, as is `code_block`, because a page may have hundreds of them."""
+    return format_html(
+        '<button type="button" class="btn btn-sm copy{}" data-copy="{}"{}>{}{}{}</button>',
+        "" if label else " btn-ghost btn-icon",
+        text,
+        "" if label else SafeString(' aria-label="Copy"'),
+        icon("copy"),
+        icon("check"),
+        label,
+    )
 
 
 @register.simple_tag
 def code_block(text: str, label: str = "") -> SafeString:
-    return _partial("code_block", text=text, label=label)
+    heading = format_html('<div class="code-block-label">{}</div>', label) if label else ""
+    markup = '<div class="code-block">{}<pre tabindex="0"><code>{}</code></pre>{}</div>'
+    return format_html(markup, heading, text, copy_button(text, ""))
 
 
 @register.simple_tag

@@ -1,4 +1,5 @@
 import time
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from django.db import connection
@@ -82,6 +83,22 @@ def test_each_call_is_counted_once_even_one_recorded_late(admin, monkeypatch):
     statistics.count_finished_minutes()
     Call.objects.all().delete()
     assert figures() == (6, 1, 2, 20, 1_000_000)
+
+
+def test_a_call_is_in_its_own_hour_before_and_after_it_is_tallied(admin, client):
+    def calls_by_hour():
+        return {hour.start: hour.calls for hour in statistics.last_day(admin.workspace_id)[1] if hour.calls}
+
+    calls = [record(admin, minutes_ago, duration_ms=15) for minutes_ago in (1300, 301, 300, 120, 61, 1, 0)]
+    expected = Counter(call.created_at.replace(minute=0, second=0, microsecond=0) for call in calls)
+    assert calls_by_hour() == expected
+    statistics.count_finished_minutes()
+    assert calls_by_hour() == expected
+
+    client.force_login(admin.user)
+    page = client.get("/w/acme/", HTTP_HOST="localhost").text
+    for words in "1", "none", "at most 20 ms":
+        assert f"<title>{calls[0].created_at:%H}:00 UTC: {words}</title>" in page
 
 
 def test_reviewing_several_finds_every_twin_in_a_fixed_number_of_queries(admin, client):
