@@ -1,7 +1,18 @@
 import argparse
 import resource
 
-from benchmarks import features, footprint, growth, latency, outside, production, scale, throughput, web
+from benchmarks import (
+    features,
+    footprint,
+    growth,
+    latency,
+    neighbours,
+    outside,
+    production,
+    scale,
+    throughput,
+    web,
+)
 from benchmarks.stage import Stage
 
 BENCHMARKS = {
@@ -20,8 +31,8 @@ BENCHMARKS = {
         footprint.download,
         latency.model_stream,
         growth.growth,
-        growth.stalls,
-        growth.floods,
+        neighbours.stalls,
+        neighbours.floods,
         scale.console,
         scale.replay,
         features.features,

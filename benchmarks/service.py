@@ -10,6 +10,17 @@ ITEM = {
     "fields": {f"field_{number}": f"value {number:026}" for number in range(22)},
 }
 TEXT = orjson.dumps(ITEM)
+RECORD = orjson.dumps(
+    {
+        "id": 1234567,
+        "title": 'The "Save" button is missing in the café view',
+        "user": {"id": 42, "login": "reporter", "url": "https://items.example.com/users/reporter"},
+        "labels": [{"id": 1, "name": "bug"}, {"id": 2, "name": "help wanted"}],
+        "closed_at": None,
+        "score": 0.25,
+        "body": "A line of the report.\n" * 20,
+    }
+)
 TOOL = {"name": "get_item", "inputSchema": {"type": "object", "properties": {"id": {"type": "integer"}}}}
 MCP_RESULTS = {
     "initialize": {
@@ -23,6 +34,14 @@ MCP_RESULTS = {
 }
 MODERN = {"resultType": "complete", "ttlMs": 3_600_000, "cacheScope": "public"}
 SLOW_SECONDS = 0.5
+
+
+def repeated(item, size):
+    return b"[" + b",".join([item] * (size // (len(item) + 1))) + b"]"
+
+
+def prose(size):
+    return "A line of plain text, in a long file.\n" * (size // 39)
 
 
 async def application(scope, receive, send):
@@ -47,12 +66,16 @@ async def application(scope, receive, send):
             await asyncio.sleep(SLOW_SECONDS)
             await answer([TEXT])
         case "sized":
-            size = int(scope["path"].rpartition("/")[2])
-            await answer([b"[" + b",".join([TEXT] * (size // len(TEXT))) + b"]"])
+            await answer([repeated(RECORD, int(scope["path"].rpartition("/")[2]))])
+        case "text":
+            await answer([prose(int(scope["path"].rpartition("/")[2])).encode()], b"text/plain")
         case "clock":
             await answer([orjson.dumps({"received_at": time.time()})])
         case "download":
             await answer([(TEXT * 64)[: 2**16]] * 2**14, b"application/octet-stream")
+        case "v1" if scope["path"] == "/v1/embeddings":
+            numbers = repeated(b"-0.01234567", orjson.loads(body)["dimensions"] * 12)
+            await answer([b'{"data": [{"embedding": %b}], "usage": {"prompt_tokens": 1}}' % numbers])
         case "v1":
             await answer([b'event: ping\ndata: {"type": "ping"}\n\n'] * 3, b"text/event-stream", pause=0.01)
         case "mcp" if scope["method"] != "POST":
@@ -61,4 +84,6 @@ async def application(scope, receive, send):
             await answer([b""], status=202)
         case "mcp":
             result = MCP_RESULTS.get(message["method"], {}) | MODERN
+            if size := message.get("params", {}).get("arguments", {}).get("size"):
+                result["content"] = [{"type": "text", "text": prose(size)}]
             await answer([orjson.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result})])

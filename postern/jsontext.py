@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from postern import slices
 from postern.errors import Invalid, TooLarge
 
 MAX_DEPTH = 64
@@ -15,7 +16,6 @@ MAX_CONTAINERS = 1_000_000
 CONTAINER_BYTES = 70  # What the three bytes of `[],` take in memory.
 
 _INTEGERS = range(-(2**63), 2**64)
-_SLICE = 256 * 1024
 _CONTAINERS = frozenset({dict, list})
 _HINTS = {
     **dict.fromkeys("/#", " JSON has no comments."),
@@ -47,10 +47,13 @@ def _finite(text: str) -> float:
     return number
 
 
-# Another thread can take its turn in each hook, so a long text does not keep the interpreter.
-_decode = json.JSONDecoder(
+_DECODER = json.JSONDecoder(
     object_pairs_hook=_object, parse_int=_whole, parse_float=_finite, parse_constant=_finite
-).decode
+)
+
+
+def _decode(data: bytes) -> Any:
+    return _DECODER.decode(data.decode())
 
 
 def _too_deep(value: Any) -> bool:
@@ -69,16 +72,19 @@ def _too_deep(value: Any) -> bool:
 
 def _count_containers(data: bytes) -> int:
     """The opening brackets that are outside strings."""
-    marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_MARKS)
-    count = quotes = 0
-    for start in range(0, len(marks), _SLICE):
-        pieces = marks[start : start + _SLICE].split(b'"')
+    count, quotes, escape = 0, 0, b""
+    for text in slices.cut(data):
+        text = (escape + text).replace(b"\\\\", b"").replace(b'\\"', b"")
+        escape = b"\\" if text.endswith(b"\\") else b""
+        pieces = text.translate(None, _NOT_MARKS).split(b'"')
         count += sum(map(len, pieces[quotes % 2 :: 2]))
         quotes += len(pieces) - 1
     return count
 
 
 def _brackets(data: bytes) -> int:
+    if len(data) > slices.LONG:
+        return sum(map(_brackets, slices.cut(data)))
     return data.count(b"{") + data.count(b"[")
 
 
@@ -97,11 +103,11 @@ def parse(data: bytes, what: str = "The body") -> Any:
     if (brackets := _brackets(data)) > MAX_CONTAINERS:
         check_size(data, what)
     try:
-        value = _decode(data.removeprefix(BOM_UTF8).decode())
+        value = slices.loads(data.removeprefix(BOM_UTF8), _decode)
         if brackets > MAX_DEPTH and _too_deep(value):
             raise RecursionError
         if b"\\" in data:
-            orjson.dumps(value)  # Refuses an escape that is half of a character.
+            slices.dumps(value)  # Refuses an escape that is half of a character.
     except RecursionError:
         raise Invalid(f"{what} nests JSON more than {MAX_DEPTH} levels deep.") from None
     except json.JSONDecodeError as error:
@@ -124,4 +130,4 @@ def file_text(data: bytes, source: str) -> str:
 
 def canonical(value: Any) -> bytes:
     """The same bytes for the same value, whatever the order of its keys."""
-    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    return slices.dumps(value, orjson.OPT_SORT_KEYS)

@@ -1,20 +1,23 @@
 """Requests and replies as JSON, for the record and for the doors that speak it."""
 
-from base64 import b64decode, b64encode
 from typing import Any
 
 from multidict import CIMultiDict
 
+from postern import slices
 from postern.connections.request import Reply, Request
 
 PREVIEW_BYTES = 64 * 1024
 
 
 def _body(body: bytes) -> dict[str, Any]:
+    """As bytes, which `slices.dumps` writes as text. Making one long string would hold up other calls."""
     try:
-        return {"body": body.decode()}
+        for _ in slices.decoded(body):
+            pass
     except UnicodeDecodeError:
-        return {"body_base64": b64encode(body).decode()}
+        return {"body_base64": slices.to_base64(body)}
+    return {"body": body}
 
 
 def request_json(request: Request, *, whole: bool = False) -> dict[str, Any]:
@@ -31,5 +34,5 @@ def reply_json(reply: Reply) -> dict[str, Any]:
 
 
 def reply_from_json(value: dict[str, Any]) -> Reply:
-    body = value["body"].encode() if "body" in value else b64decode(value["body_base64"])
+    body = value["body"].encode() if "body" in value else slices.from_base64(value["body_base64"])
     return Reply(value["status"], CIMultiDict(value["headers"]), body)

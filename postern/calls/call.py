@@ -1,12 +1,11 @@
 """What a door hands to the path of a call, and what it gets back."""
 
 import hashlib
-from base64 import b64decode, b64encode
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from postern import jsontext
+from postern import jsontext, slices
 from postern.agents.live import LiveAgent
 from postern.calls.tracing import Trace
 
@@ -50,11 +49,13 @@ class Ask:
         """Equal for the same request, through whichever door it came."""
         raw = self.raw
         what = [raw.method, raw.path, raw.query] if raw else [self.operation, self.arguments]
-        text = jsontext.canonical([agent_id, self.connection, what])
-        return hashlib.sha256(text + raw.body if raw else text).hexdigest()
+        digest = hashlib.sha256(jsontext.canonical([agent_id, self.connection, what]))
+        if raw:
+            digest.update(raw.body)
+        return digest.hexdigest()
 
     def as_json(self) -> dict[str, Any]:
-        raw = self.raw and asdict(self.raw) | {"body": b64encode(self.raw.body).decode()}
+        raw = self.raw and asdict(self.raw) | {"body": slices.to_base64(self.raw.body)}
         return {
             "connection": self.connection,
             "operation": self.operation,
@@ -63,9 +64,9 @@ class Ask:
         }
 
     @classmethod
-    def from_json(cls, value: dict[str, Any]) -> Self:
-        raw = value["raw"] and RawAsk(**value["raw"] | {"body": b64decode(value["raw"]["body"])})
-        return cls(value["connection"], value["operation"], value["arguments"], raw)
+    def from_json(cls, value: dict[str, Any], size: int) -> Self:
+        raw = value["raw"] and RawAsk(**value["raw"] | {"body": slices.from_base64(value["raw"]["body"])})
+        return cls(value["connection"], value["operation"], value["arguments"], raw, size)
 
 
 @dataclass(slots=True)

@@ -1,10 +1,10 @@
 from datetime import timedelta
 from typing import Any
 
-import orjson
 from django.db import models
 from django.db.models import Q
 
+from postern import slices
 from postern.agents.models import Agent
 from postern.calls.mentions import models as mention_models  # noqa: F401 (so that Django finds them)
 from postern.calls.notices import models as notice_models  # noqa: F401
@@ -115,11 +115,19 @@ class Call(models.Model):
 
     def read(self, column: str) -> Any:
         """The value in one of the JSON columns, or None."""
-        return orjson.loads(text) if (text := getattr(self, column)) else None
+        return slices.loads(data) if (data := self.json_in(column)) else None
+
+    def json_in(self, column: str) -> bytes:
+        """With a query, if it is stored in parts."""
+        text: str = getattr(self, column)
+        if not text.startswith(Part.SIGN):
+            return text.encode()
+        parts = list(Part.objects.filter(mark=text).order_by("number").values_list("data", flat=True))
+        return b"".join(parts) if len(parts) == Part.count_in(text) else b""  # Else it is being pruned.
 
     def as_asked(self) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
         """The request and the arguments, uncut where the record has them so."""
-        if "held" not in self.get_deferred_fields() and (held := self.read("held")):
+        if "held" in vars(self) and (held := self.read("held")):
             return held["request"], held["ask"]["arguments"]
         target = {"method": self.method, "url": self.url} if self.url else None
         return self.read("request") or target, self.read("arguments")
@@ -128,6 +136,25 @@ class Call(models.Model):
         if error := self.read("error"):
             del error["http_status"]
         return error and {**error, "call_id": self.id}
+
+
+class Part(models.Model):
+    """A piece of a long `held` or `result`. The call's column then holds the mark of its parts."""
+
+    SIGN = "@"  # No JSON begins so.
+
+    call_id = models.CharField(max_length=40)
+    mark = models.CharField(max_length=40)  # The sign, a random name, a slash and the count of parts.
+    number = models.PositiveIntegerField()
+    created_at = models.DateTimeField(auto_now_add=True)
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["mark", "number"], name="one_part_each")]
+
+    @staticmethod
+    def count_in(mark: str) -> int:
+        return int(mark.partition("/")[2])
 
 
 class Grant(models.Model):

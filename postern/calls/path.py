@@ -6,18 +6,19 @@ from typing import Any
 
 from django.db import Error
 
+from postern import slices
 from postern.calls.bodies import reply_from_json
 from postern.calls.call import Answer, Ask, Caller, Progress
 from postern.calls.held import waiting
 from postern.calls.kinds.base import Prepared
 from postern.calls.preparing import prepare
-from postern.calls.recording import recorder
+from postern.calls.recording import parts, recorder
 from postern.calls.recording.admission import earlier_call
 from postern.calls.recording.limits import applying
-from postern.calls.recording.record import Record, dump
-from postern.connections.request import StreamedReply
+from postern.calls.recording.record import Record, dump_bytes
+from postern.connections.request import Reply, StreamedReply
 from postern.errors import Denied, OutcomeUnknown, PosternError, Unavailable
-from postern.runtime import logs, loop
+from postern.runtime import logs, loop, shares
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +42,8 @@ async def call(caller: Caller, ask: Ask, *, may_stream: bool = False) -> Answer:
         raise
     if record.fingerprint or applying(caller.agent, ask.connection):
         admission = await recorder.admit(record)
+        if record.held and (admission.joined or not admission.record.held):
+            await parts.discard(record.held)
         record = admission.record
         if record.error:
             raise record.error
@@ -81,10 +84,10 @@ def _judge_and_mark(prepared: Prepared, record: Record) -> None:
 
 
 async def for_approval(prepared: Prepared, record: Record) -> tuple[str, str]:
-    """All that is needed to show and send the call, as JSON, and its digest."""
+    """Stores all that is needed to show and send the call. Returns the `held` column, and the digest."""
     size = prepared.ask.size
-    held = await loop.by_size(size, prepared.held, record.trace)
-    return await loop.by_size(size, dump, held), await loop.by_size(size, prepared.digest)
+    held = await loop.by_size(size, lambda: dump_bytes(prepared.held(record.trace)))
+    return await parts.store(record.id, held), await loop.by_size(size, prepared.digest)
 
 
 async def carry_out(prepared: Prepared, record: Record, progress: Progress | None, may_stream: bool) -> Any:
@@ -93,7 +96,9 @@ async def carry_out(prepared: Prepared, record: Record, progress: Progress | Non
     try:
         result = await prepared.carry_out(record, progress, may_stream=may_stream)
         if record.fingerprint and not isinstance(result, StreamedReply):
-            record.result = dump(prepared.stored(result)) or "null"
+            size = len(result.body) if isinstance(result, Reply) else slices.weight(result)
+            stored = await loop.by_size(size, lambda: dump_bytes(prepared.stored(result)))
+            record.result = await parts.store(record.id, stored)
         if not record.error:
             record.finish("succeeded")
     except PosternError as error:
@@ -144,15 +149,16 @@ async def _earlier_call(ask: Ask, record: Record) -> str | None:
     if ask.raw or record.effect or record.agent.paused:
         return None
     agent_id = record.agent.id
+    fingerprint = await loop.by_size(ask.size, ask.fingerprint, agent_id)
     with suppress(Error):  # The refusal's own record meets the same fault.
-        return await loop.blocking(earlier_call, agent_id, ask.fingerprint(agent_id), record.idempotency_key)
+        return await loop.blocking(earlier_call, agent_id, fingerprint, record.idempotency_key)
     return None
 
 
 async def _stored_answer(caller: Caller, ask: Ask, call_id: str, joined: bool) -> Answer:
     answer = await waiting.answer(caller, call_id, joined=joined)
     if ask.raw:
-        answer.result = reply_from_json(answer.result)
+        answer.result = await loop.by_size(shares.reply_bytes(), reply_from_json, answer.result)
     return answer
 
 

@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 import jsonschema_rs
 import orjson
 
-from postern import jsontext
+from postern import jsontext, slices
 from postern.calls.bodies import reply_json
 from postern.calls.call import RawAsk
 from postern.connections.connection import Connection
@@ -66,7 +66,7 @@ def to_result(reply: Reply, call_id: str) -> dict[str, Any]:
         raise ServiceFailed(message, service_status=reply.status, call_id=call_id)
     if "json" in reply.headers.get("content-type", ""):
         with suppress(orjson.JSONDecodeError):
-            result["body"] = orjson.loads(reply.body)
+            result["body"] = slices.loads(reply.body)
     return result
 
 

@@ -12,6 +12,7 @@ from postern.connections.network import http
 from postern.connections.request import Access, Reply, Request, StreamedReply
 from postern.errors import OutcomeUnknown, ServiceFailed
 from postern.oauth import tokens
+from postern.runtime import loop
 
 T = TypeVar("T")
 AnyReply = TypeVar("AnyReply", Reply, StreamedReply)
@@ -50,8 +51,8 @@ async def _exchange(
 ) -> AnyReply:
     if request.access == "write" and (header := connection.idempotency_header):
         # The service can then tell a repeat, should anything between it and us send one.
-        key = f"{record.id}-{crc32(request.body, crc32(request.path.encode())):08x}"
-        request = replace(request, headers={header: key, **request.headers})
+        check = await loop.by_size(len(request.body), crc32, request.body, crc32(request.path.encode()))
+        request = replace(request, headers={header: f"{record.id}-{check:08x}", **request.headers})
     if record.trace:
         request = replace(request, headers=request.headers | record.trace)
     authorization = await tokens.authorization(connection)
@@ -68,7 +69,7 @@ async def _exchange(
             "write was carried out. It will not be sent again. Ask a person to check and settle it."
         )
     if connection.withheld and request.access == "read":
-        connection.withheld.take_from(reply)
+        await connection.withheld.take_from(reply)
     return reply
 
 

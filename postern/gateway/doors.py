@@ -30,7 +30,7 @@ async def tools(exchange: Exchange, caller: Caller, name: str) -> None:
             raise await _unknown_tool(caller, unquote(name))
         body = await exchange.body()
         caller.body_bytes = len(body)
-        arguments = await exchange.parse(body) if body.strip() else {}
+        arguments = await exchange.parse(body) if body and not body.isspace() else {}
         if not isinstance(arguments, dict):
             raise Invalid("The body must be a JSON object of arguments.", code="invalid_arguments")
     except PosternError as error:
@@ -91,7 +91,8 @@ async def calls(exchange: Exchange, caller: Caller, call_id: str) -> None:
     if not re.fullmatch(r"\d{1,9}(\.\d+)?", wait, re.ASCII):
         raise Invalid("`wait` must be a number of seconds.", field="wait")
     call = await waiting.outcome(caller.agent.id, call_id, min(float(wait), MAX_WAIT))
-    answer = {"id": call.id, "state": call.state, "result": call.read("result"), "error": call.error_json()}
+    result = await waiting.result_of(call)
+    answer = {"id": call.id, "state": call.state, "result": result, "error": call.error_json()}
     if next_page := (call.read("detail") or {}).get("next"):
         answer["next"] = next_page
     await exchange.json(answer | {"notice": notice} if (notice := waiting.notice_of(call)) else answer)

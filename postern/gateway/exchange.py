@@ -3,11 +3,9 @@
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any
 
-import orjson
-
-from postern import jsontext
+from postern import jsontext, slices
 from postern.errors import BadRequest, PosternError, TooLarge
-from postern.runtime import loop
+from postern.runtime import loop, shares
 from postern.runtime.shares import Claim
 
 MAX_BODY = 32 * 1024 * 1024
@@ -47,7 +45,7 @@ class Exchange:
             if not declared:
                 self.claim.add_bytes(len(message["body"]))
             if not message["more_body"]:
-                return b"".join(chunks)
+                return await loop.by_size(size, b"".join, chunks) if len(chunks) > 1 else chunks[0]
         raise BadRequest("The request was cut off. Nothing was sent.")
 
     async def parse(self, body: bytes) -> Any:
@@ -78,7 +76,7 @@ class Exchange:
         await self._send({"type": "http.response.body", "body": body})
 
     async def json(self, value: Any, status: int = 200, headers: Headers = ()) -> None:
-        await self.respond(status, orjson.dumps(value), headers)
+        await self.respond(status, await loop.by_size(shares.reply_bytes(), slices.dumps, value), headers)
 
     async def error(self, error: PosternError) -> None:
         headers = []

@@ -7,6 +7,7 @@ from postern.calls.call import Answer
 from postern.connections.request import Reply, StreamedReply
 from postern.gateway.exchange import Exchange
 from postern.gateway.links import Links
+from postern.runtime import loop
 
 # These belong to one hop, or would act on the gateway's own origin.
 _DROPPED = frozenset(
@@ -46,9 +47,8 @@ async def relay(exchange: Exchange, answer: Answer, links: Links | None = None) 
             headers.append((name, links.header(value) if links and name in _LINK_HEADERS else value))
     in_body = links if _is_api_json(reply) else None
     if isinstance(reply, Reply) and exchange.method != "HEAD":
-        await exchange.respond(
-            reply.status, in_body.body(reply.body) if in_body else reply.body, headers, None
-        )
+        body = await loop.by_size(len(reply.body), in_body.body, reply.body) if in_body else reply.body
+        await exchange.respond(reply.status, body, headers, None)
         return
     if not in_body and reply.status not in (204, 304) and "content-length" in reply.headers:
         headers.append(("content-length", reply.headers["content-length"]))

@@ -92,7 +92,7 @@ def _claim(job_id: str) -> Job | None:
 
 async def _outcome_of(job: Job) -> bytes:
     try:
-        return orjson.dumps({"result": await _handlers[job.kind](orjson.loads(job.args))})
+        return await loop.dumps({"result": await _handlers[job.kind](orjson.loads(job.args))})
     except PosternError as error:
         return _failure(error)
     except Exception:

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 import uvloop
 
+from postern import slices
 from postern.runtime import shares
 from postern.runtime.threads import with_database
 
@@ -88,10 +89,15 @@ async def by_size(size: int, function: Callable[..., T], *args: Any) -> T:
         return function(*args)
 
 
+async def dumps(value: Any) -> bytes:
+    """For JSON whose size nobody knows yet."""
+    return await by_size(slices.weight(value), slices.dumps, value)
+
+
 async def compute(function: Callable[..., T], *args: Any) -> T:
     """Runs long work on a thread."""
     async with _turn():
-        return await asyncio.to_thread(function, *args)
+        return await asyncio.to_thread(slices.run, function, *args)
 
 
 @asynccontextmanager

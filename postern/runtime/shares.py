@@ -37,11 +37,11 @@ of: defaultdict[int | None, Share] = defaultdict(Share)  # By agent id. None is 
 class Claim:
     """What one request holds of its agent's share."""
 
-    __slots__ = ("_bytes", "_calls", "_has_large_reply", "share")
+    __slots__ = ("_bytes", "_calls", "_has_large_reply", "reply_bytes", "share")
 
     def __init__(self, agent_id: int) -> None:
         self.share = of[agent_id]
-        self._calls = self._bytes = 0
+        self._calls = self._bytes = self.reply_bytes = 0
         self._has_large_reply = False
         self.add_calls(1)
         _current.set(self)
@@ -71,7 +71,7 @@ class Claim:
     def release(self) -> None:
         self.share.calls -= self._calls
         self.share.bytes -= self._bytes
-        self._calls = self._bytes = 0
+        self._calls = self._bytes = self.reply_bytes = 0
         if self._has_large_reply:
             self.share.large_replies.release()
 
@@ -84,10 +84,18 @@ def current() -> Share:
     return claim.share if claim else of[None]
 
 
+def reply_bytes() -> int:
+    """The length of the longest reply that was read for this request."""
+    claim = _current.get()
+    return claim.reply_bytes if claim else 0
+
+
 async def make_room(reply_bytes: int) -> None:
     """Call it as a reply is read into memory. A large one waits until its agent has few others there."""
-    if reply_bytes > LARGE_REPLY and (claim := _current.get()):
-        await claim.hold_large_reply()
+    if claim := _current.get():
+        claim.reply_bytes = max(claim.reply_bytes, reply_bytes)
+        if reply_bytes > LARGE_REPLY:
+            await claim.hold_large_reply()
 
 
 def _too_much(limit: str) -> RateLimited:

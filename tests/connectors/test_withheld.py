@@ -39,7 +39,7 @@ def test_a_value_is_hidden_wherever_a_chunk_ends():
                 yield body[start : start + size]
 
         reply = StreamedReply(200, CIMultiDict({"content-type": "application/json"}), chunks(), lambda: None)
-        Withheld(["client_secret"]).take_from(reply)
+        await Withheld(["client_secret"]).take_from(reply)
         return b"".join([chunk async for chunk in reply.chunks])
 
     for size in (1, 7, 300, 1000):

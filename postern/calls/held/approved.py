@@ -6,6 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from postern import slices
 from postern.agents import live
 from postern.agents.live import LiveAgent
 from postern.agents.models import AgentKey
@@ -62,7 +63,8 @@ async def _send(call_id: str) -> None:
 async def _reopen(call: Call) -> tuple[Record, dict[str, Any]]:
     """The call's record, and what was stored for sending it."""
     logs.call_id.set(call.id)
-    held = await loop.by_size(len(call.held), call.read, "held")
+    data = await waiting.json_in(call, "held")
+    held = await loop.by_size(len(data), slices.loads, data)
     record = Record(
         await _agent_as_stored(call),
         call.key_id,
@@ -93,7 +95,8 @@ async def _as_approved(call: Call, record: Record, held: dict[str, Any]) -> Prep
         raise Denied(
             "The agent, or the key that made this call, was revoked while it waited. Nothing was sent."
         )
-    ask = await loop.by_size(len(call.held), Ask.from_json, held["ask"])
+    size = slices.weight(held["ask"])
+    ask = await loop.by_size(size, Ask.from_json, held["ask"], size)
     prepared = await prepare(ask, record, held["lookups"])
     await loop.by_size(ask.size, path.judge, prepared, record)
     if await loop.by_size(ask.size, prepared.digest) != call.digest:

@@ -4,11 +4,13 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from django.db import Error
 
+from postern import slices
 from postern.calls.call import Answer, Caller, Progress
-from postern.calls.models import OPEN_STATES, Call, State
+from postern.calls.models import OPEN_STATES, Call, Part, State
 from postern.errors import ApprovalPending, Conflict, NotFound, OutcomeUnknown, PosternError
 from postern.runtime import events, loop, shares
 
@@ -80,6 +82,19 @@ async def outcome(agent_id: int, call_id: str, seconds: float, progress: Progres
         return call
 
 
+async def json_in(call: Call, column: str) -> bytes:
+    is_in_parts = getattr(call, column).startswith(Part.SIGN)
+    return await loop.blocking(call.json_in, column) if is_in_parts else call.json_in(column)
+
+
+async def result_of(call: Call) -> Any:
+    if call.result.startswith(Part.SIGN):
+        await shares.make_room(shares.LARGE_REPLY + 1)
+    data = await json_in(call, "result")
+    await shares.make_room(len(data))
+    return await loop.by_size(len(data), slices.loads, data) if data else None
+
+
 async def answer(caller: Caller, call_id: str, *, joined: bool) -> Answer:
     agent_id = caller.agent.id
     replay = joined and (await load(agent_id, call_id)).state not in OPEN_STATES
@@ -90,7 +105,8 @@ async def answer(caller: Caller, call_id: str, *, joined: bool) -> Answer:
         raise _still_open(call)
     notice = notice_of(call, replay=replay)
     if call.result:
-        return Answer(call.id, call.read("result"), notice, replay, (call.read("detail") or {}).get("next"))
+        result = await result_of(call)
+        return Answer(call.id, result, notice, replay, (call.read("detail") or {}).get("next"))
     error = _error_of(call)
     error.message = f"{error.message} {notice}".strip()
     error.details["call_id"] = call.id

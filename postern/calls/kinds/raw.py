@@ -15,6 +15,7 @@ from postern.calls.web.kinds import request_for
 from postern.connections.connection import Connection
 from postern.connections.request import Reply, StreamedReply
 from postern.errors import PosternError, ServiceFailed
+from postern.runtime import loop
 
 # A reply up to this size is read before it is passed on, so that the record can say if it reports an error.
 SMALL_REPLY = 64 * 1024
@@ -62,7 +63,7 @@ class RawCall(Prepared):
         for name in _HEADERS_KEPT_BACK:
             reply.headers.popall(name, None)
         if isinstance(reply, Reply) and not 300 <= reply.status < 400:
-            if failure := self.connection.failure(reply):
+            if failure := await loop.by_size(len(reply.body), self.connection.failure, reply):
                 record.fail(failure)
         elif reply.status >= 400:
             record.fail(ServiceFailed(f"The service answered {reply.status}."))

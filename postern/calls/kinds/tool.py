@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from postern import jsontext
+from postern import jsontext, slices
 from postern.agents.policy import Decision, Policy
 from postern.calls import sending
 from postern.calls.call import Ask, Progress
@@ -13,6 +13,7 @@ from postern.connections.mcp import client
 from postern.connections.mcp.tools import ServerTool
 from postern.connections.request import Request
 from postern.errors import ServiceFailed
+from postern.runtime import loop
 
 
 class ToolCall(Prepared):
@@ -46,7 +47,7 @@ class ToolCall(Prepared):
             self.access,
         )
         if self.connection.withheld and self.access == "read":
-            result = self.connection.withheld.without(result)
+            result = await loop.by_size(slices.weight(result), self.connection.withheld.without, result)
         if result.get("isError"):
             record.fail(ServiceFailed(f"The tool reported an error: {_text(result)}", code="tool_error"))
         return result
@@ -55,4 +56,4 @@ class ToolCall(Prepared):
 def _text(result: dict[str, Any]) -> str:
     blocks = result.get("content")
     texts = [block.get("text") for block in blocks if isinstance(block, dict)] if type(blocks) is list else []
-    return " ".join(text for text in texts if isinstance(text, str))[:500]
+    return " ".join(text[:500] for text in texts if isinstance(text, str))[:500]

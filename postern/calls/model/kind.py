@@ -9,7 +9,7 @@ from urllib.parse import parse_qs
 
 import orjson
 
-from postern import jsontext
+from postern import jsontext, slices
 from postern.agents.live import LiveAgent
 from postern.agents.policy import Decision, Policy
 from postern.calls import sending
@@ -85,7 +85,7 @@ class ModelCall(Prepared):
             self._facts["tools"] = sorted(self._sieve.permitted)
         if self._sieve.removed:
             self._facts["removed_tools"] = sorted(self._sieve.removed)
-        return orjson.dumps(body)
+        return slices.dumps(body)
 
     def decide(self, policy: Policy) -> Decision:
         """The call itself needs no permit. The rules are those that decided about its tools."""
@@ -108,26 +108,29 @@ class ModelCall(Prepared):
             raise ServiceFailed(f"The provider's reply {fault}.") from None
         finally:
             reply.close()
-        self._usage.take(body)
+        await loop.by_size(len(body), self._usage.take, body)
         self._note(record)
         return Reply(reply.status, reply.headers, body)
 
     async def _watched(self, reply: StreamedReply, record: Record) -> AsyncGenerator[bytes, None]:
         """Passes each chunk on as it comes, and brings the record up to date as it learns more."""
-        usage, tail, noted = self._usage, b"", b"{}"
+        usage, noted = self._usage, b"{}"
+        unfinished: list[bytes] = []  # An image is one line of many chunks.
         try:
             async for chunk in reply.chunks:
-                *lines, tail = (tail + chunk).split(b"\n")
+                *lines, rest = chunk.split(b"\n")
+                if lines:
+                    lines[0], unfinished = b"".join([*unfinished, lines[0]]), []
+                unfinished.append(rest)
                 for line in lines:
-                    if line.startswith(b"data:") and any(sign in line for sign in usage.SIGNS):
-                        usage.take(line[5:])
+                    await loop.by_size(len(line), usage.take_line, line)
                 if self._hides_usage:
                     chunk = b"".join(line + b"\n" for line in lines if not _USAGE_ALONE.match(line))
                 if noted != (noted := orjson.dumps(usage.as_json())):
                     loop.spawn(self._update(record))
                 yield chunk
             if self._hides_usage:
-                yield tail
+                yield b"".join(unfinished)
         except PosternError as error:
             record.fail(error)
             raise

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-import orjson
-
+from postern import slices
 from postern.calls.model.sieve import Json
 
 
@@ -25,7 +24,11 @@ class Usage(ABC):
     def take(self, text: bytes) -> None:
         # A shape that we do not expect costs the record a detail. It must not cost the agent its answer.
         with suppress(ValueError, LookupError, TypeError, AttributeError):
-            self.read(orjson.loads(text))
+            self.read(slices.loads(text))
+
+    def take_line(self, line: bytes) -> None:
+        if line.startswith(b"data:") and any(sign in line for sign in self.SIGNS):
+            self.take(line[5:])
 
     def count(self, reply: Json, inward: str, outward: str) -> None:
         if isinstance(error := reply.get("error"), dict):

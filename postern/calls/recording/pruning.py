@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from postern.calls.models import HAS_PAYLOAD, OPEN_STATES, Call, Grant, State
+from postern.calls.recording import parts
 from postern.calls.recording.record import first_id_at
 from postern.runtime import sweeps
 from postern.workspaces import passwords
@@ -18,6 +19,7 @@ from postern.workspaces.models import Link, PasswordAttempts
 
 PAYLOAD_LIFE = timedelta(days=1)
 BATCH = 250
+PARTS_A_BATCH = 4
 TURN_SECONDS = 0.5  # The other sweeps share this thread.
 PAUSE_SECONDS = 0.01  # SQLite has one writer, and the recorder must get its turn.
 
@@ -46,6 +48,11 @@ def prune_calls() -> None:
     _in_batches(old_payloads(), lambda batch: batch.update(result="", held=""))
 
 
+@sweeps.every(5)
+def prune_parts() -> None:
+    _in_batches(parts.unused(), QuerySet.delete, PARTS_A_BATCH)
+
+
 @sweeps.every(600)
 def prune_expired() -> None:
     now = timezone.now()
@@ -58,9 +65,9 @@ def prune_expired() -> None:
         _in_batches(rows, QuerySet.delete)
 
 
-def _in_batches(rows: Rows, prune: Callable[[Rows], object]) -> None:
+def _in_batches(rows: Rows, prune: Callable[[Rows], object], size: int = BATCH) -> None:
     """Reads first, so that a sweep with nothing to do takes no write lock."""
     deadline = time.monotonic() + TURN_SECONDS
-    while time.monotonic() < deadline and (ids := list(rows.values_list("pk", flat=True)[:BATCH])):
+    while time.monotonic() < deadline and (ids := list(rows.values_list("pk", flat=True)[:size])):
         prune(rows.model.objects.filter(pk__in=ids))
         time.sleep(PAUSE_SECONDS)

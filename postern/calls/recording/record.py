@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from postern import slices
 from postern.agents import keys
 from postern.agents.live import LiveAgent
 from postern.calls.bodies import PREVIEW_BYTES
@@ -43,9 +44,9 @@ def dump(value: Any) -> str:
 def dump_bytes(value: Any) -> bytes:
     """Never fails, because a worker refuses all calls while it has an outcome that it cannot store."""
     try:
-        return orjson.dumps(value)
+        return slices.dumps(value)
     except orjson.JSONEncodeError:
-        return orjson.dumps(_tamed(value, MAX_DEPTH))
+        return slices.dumps(_tamed(value, MAX_DEPTH))
 
 
 def _tamed(value: Any, depth: int) -> Any:
@@ -55,7 +56,7 @@ def _tamed(value: Any, depth: int) -> Any:
         return {_tamed(str(key), 0): _tamed(item, depth - 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_tamed(item, depth - 1) for item in value]
-    if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63):
+    if value is None or isinstance(value, float | bytes) or (isinstance(value, int) and abs(value) < 2**63):
         return value
     return str(value).encode(errors="replace").decode()
 
@@ -109,11 +110,11 @@ class Record:
     fingerprint: str = ""
     digest: str = ""
     decided_by: str = ""
-    held: str = ""  # As JSON.
+    held: str = ""  # As `parts.store` gives it.
     state: str = "sending"
     status: int | None = None
     error: PosternError | None = None
-    result: str = ""  # As JSON.
+    result: str = ""  # The same.
     detail: dict[str, Any] | None = None
     finished: float | None = None
     counted: bool = False

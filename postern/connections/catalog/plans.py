@@ -47,11 +47,19 @@ class Planner:
         for step in operation.lookups if lookups is None else ():
             if step.runs(scope):
                 reply = await send(self._build(step, scope, "read"))
-                value = await loop.by_size(len(reply.body), replies.value_of, reply)
-                if not replies.any_holds(step.format.absent_when, reply, value):
-                    self._raise_failure(operation, reply, value, None)
-                    known |= step.kept(value, scope)
+                known |= await loop.by_size(len(reply.body), self._looked_up, operation, step, scope, reply)
         return await loop.by_size(size, self._planned, operation, given, known)
+
+    def _looked_up(self, operation: Operation, step: Step, scope: Scope, reply: Reply) -> dict[str, Any]:
+        value = replies.value_of(reply)
+        if replies.any_holds(step.format.absent_when, reply, value):
+            return {}
+        self._raise_failure(operation, reply, value, None)
+        return step.kept(value, scope)
+
+    def _answered(self, operation: Operation, sent: Request, reply: Reply) -> Any:
+        self._raise_failure(operation, reply, value := replies.value_of(reply), sent)
+        return value
 
     def _planned(self, operation: Operation, given: dict[str, Any], looked_up: dict[str, Any]) -> Plan:
         known = dict(looked_up)
@@ -89,10 +97,11 @@ class Planner:
         for index, (step, request) in enumerate(zip(plan.steps, plan.requests, strict=True)):
             try:
                 if len(known) > len(plan.lookups):
-                    request = self._build(step, scope, plan.access)
+                    request = await loop.by_size(len(request.body), self._build, step, scope, plan.access)
                 reply = await send(request)
-                value = await loop.by_size(size := len(reply.body), replies.value_of, reply)
-                self._raise_failure(plan.operation, reply, value, request)
+                value = await loop.by_size(
+                    size := len(reply.body), self._answered, plan.operation, request, reply
+                )
             except PosternError as error:
                 if index and plan.access == "write":
                     raise _part_way(plan, index, known, error) from None

@@ -1,6 +1,5 @@
 """A service's reply: its value, and whether it reports a failure."""
 
-import base64
 import math
 import re
 import time
@@ -11,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from postern import slices
 from postern.connections.catalog.dotted import ABSENT, as_text, follow, split
 from postern.connections.catalog.format import Condition, Errors, Wait
 from postern.connections.request import Reply
@@ -30,16 +30,17 @@ def value_of(reply: Reply) -> Any:
     # A text file that holds `42` is text. But some services send their JSON objects as text/plain.
     if "json" in content_type or reply.body[:1] in b"{[":
         try:
-            return orjson.loads(reply.body.removeprefix(b"\xef\xbb\xbf"))
+            return slices.loads(reply.body.removeprefix(b"\xef\xbb\xbf"))
         except orjson.JSONDecodeError:
             pass
     charset = re.search(r'charset="?([\w-]+)', content_type)
     try:
         text = reply.body.decode(charset[1] if charset else "utf-8-sig")
-        text.encode()  # Some character sets can spell half of a character, which JSON cannot carry.
+        if charset and charset[1].lower() != "utf-8":
+            text.encode()  # Some character sets can spell half of a character, which JSON cannot carry.
         return text
     except (UnicodeError, LookupError):
-        return {"content_type": content_type, "base64": base64.b64encode(reply.body).decode()}
+        return {"content_type": content_type, "base64": slices.to_base64(reply.body).decode()}
 
 
 def _found(place: Condition | Wait, reply: Reply, value: Any) -> Any:
@@ -87,7 +88,7 @@ def _reason(errors: Errors, reply: Reply, value: Any) -> str:
     found = [item for path in errors.message if (item := follow(value, split(path)))]
     found = found or [item for path in _USUAL_MESSAGES if (item := follow(value, split(path)))][:1] or [value]
     texts = [as_text(one) for item in found if item for one in (item if isinstance(item, list) else [item])]
-    reason = " ".join("; ".join(dict.fromkeys(texts)).split())[:600].rstrip(".")
+    reason = " ".join("; ".join(dict.fromkeys(texts))[:60_000].split())[:600].rstrip(".")
     hints = [hint.rstrip(".") for key, hint in errors.hints.items() if key in (*texts, str(reply.status))]
     return ". ".join([reason or responses.get(reply.status, "no reason given"), *hints])
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-import orjson
-
+from postern import slices
 from postern.connections.catalog import screening
 from postern.connections.catalog.dotted import ABSENT, as_text
 from postern.connections.catalog.encoders import Body
@@ -160,7 +159,7 @@ class RequestTemplate:
 
     def _encode(self, body: Any) -> Body:
         if self._kind == "json":
-            return Body("application/json; charset=utf-8", orjson.dumps(body))
+            return Body("application/json; charset=utf-8", slices.dumps(body))
         if self._kind == "form":
             return Body("application/x-www-form-urlencoded", urlencoded(body).encode())
         if isinstance(body, bytes):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from urllib.parse import unquote_plus
 
-from postern import jsontext
+from postern import jsontext, slices
 from postern.connections.request import Request
 from postern.errors import Denied, Invalid
 
@@ -68,7 +68,7 @@ def form_names(text: str) -> Iterator[str]:
 def _is_json(body: bytes) -> bool:
     jsontext.check_size(body)
     try:
-        json.loads(body)
+        slices.loads(body, json.loads)
     except RecursionError:
         return True
     except ValueError:

@@ -5,14 +5,17 @@ The bytes come scrubbed, of every JSON spelling of a secret too, so decoding the
 
 import re
 from collections.abc import AsyncGenerator, AsyncIterator
+from typing import Any
 
 import orjson
 
+from postern import slices
 from postern.connections.mcp.protocol import Json
 from postern.connections.request import StreamedReply
 from postern.runtime import loop, shares
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
+_PIECE = 64 * 1024
 
 # JavaScript servers that shorten text leave half of a surrogate pair, which is not Unicode.
 _ESCAPES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
@@ -20,6 +23,12 @@ _ESCAPES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNOR
 
 class Unreadable(Exception):
     """The text completes "The server ..."."""
+
+
+def _parse(data: bytes) -> Any:
+    if b"\\ud" in data or b"\\uD" in data:
+        data = _ESCAPES.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], data)
+    return orjson.loads(data)
 
 
 class Reader:
@@ -31,15 +40,14 @@ class Reader:
         self._size = 0
 
     async def body(self, reply: StreamedReply) -> bytes:
-        return b"".join([await self._counted(chunk) async for chunk in reply.chunks])
+        chunks = [await self._counted(chunk) async for chunk in reply.chunks]
+        return await loop.by_size(self._size, b"".join, chunks)
 
     def decode(self, data: bytes) -> Json | None:
         """The message, or None if this is not a JSON object."""
-        if b"\\ud" in data or b"\\uD" in data:
-            data = _ESCAPES.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], data)
         try:
-            message = orjson.loads(data)
-            orjson.dumps(message)  # Refuses what nests too deeply to be stored or passed on.
+            message = slices.loads(data, _parse)
+            slices.dumps(message)  # Refuses what nests too deeply to be stored or passed on.
         except (ValueError, TypeError):
             return None
         return message if isinstance(message, dict) else None
@@ -47,33 +55,39 @@ class Reader:
     async def events(self, reply: StreamedReply) -> AsyncGenerator[Json, None]:
         data: list[bytes] = []
         event_id = self.last_event_id
-        async for line in self._lines(reply):
+        async for line, *more in self._lines(reply):
             field, _, value = line.partition(b":")
             value = value.removeprefix(b" ")
             if field == b"data":
-                data.append(value)
+                data += [b"\n", value, *more]
             elif field == b"id":
                 event_id = value.decode(errors="replace")
             elif field == b"retry" and value.isdigit():
                 self.retry_seconds = int(value[:9]) / 1000
             elif not line:
                 self.last_event_id = event_id
-                text = b"\n".join(data)
-                if message := await loop.by_size(len(text), self.decode, text):
+                if message := await loop.by_size(sum(map(len, data)), self._decode_pieces, data):
                     yield message
                 data = []
 
-    async def _lines(self, reply: StreamedReply) -> AsyncIterator[bytes]:
-        unfinished: list[bytes] = []
+    def _decode_pieces(self, pieces: list[bytes]) -> Json | None:
+        return self.decode(b"".join(pieces))
+
+    async def _lines(self, reply: StreamedReply) -> AsyncIterator[list[bytes]]:
+        """A long line is left in pieces, because each copy of it would hold up other calls."""
+        unfinished = [b""]
         after_return = False
         async for chunk in reply.chunks:
             rest = (await self._counted(chunk)).removeprefix(b"\n" if after_return else b"")
             after_return = chunk.endswith(b"\r") if chunk else after_return
             for piece in rest.splitlines(keepends=True):
-                unfinished.append(piece)
+                if len(unfinished[-1]) < _PIECE:
+                    unfinished[-1] += piece.rstrip(b"\r\n")
+                else:
+                    unfinished.append(piece.rstrip(b"\r\n"))
                 if piece.endswith((b"\n", b"\r")):
-                    yield b"".join(unfinished).rstrip(b"\r\n")
-                    unfinished = []
+                    yield unfinished
+                    unfinished = [b""]
 
     async def _counted(self, chunk: bytes) -> bytes:
         self._size += len(chunk)

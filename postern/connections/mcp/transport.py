@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-import orjson
-
 from postern.connections.auth import Authorization
 from postern.connections.connection import Connection
 from postern.connections.mcp.messages import Reader, Unreadable
@@ -86,7 +84,7 @@ class Transport:
         body = b""
         if message:
             headers["content-type"] = "application/json"
-            body = orjson.dumps({"jsonrpc": "2.0", **message})
+            body = await loop.dumps({"jsonrpc": "2.0", **message})
         return await http.stream(
             Request(method, origin, host, path, query, headers, body, access),
             authorization=self.authorization,
@@ -108,7 +106,7 @@ class Transport:
         message = await loop.by_size(len(body), reader.decode, body)
         if message and message.get("id") == request["id"]:
             return Response(reply.status, message, "", headers)
-        text = orjson.dumps(message) if message else body
+        text = await loop.dumps(message) if message else body
         return Response(reply.status, None, text[:300].decode(errors="replace").strip(), headers)
 
     async def _follow(self, reply: StreamedReply, reader: Reader, request_id: int, access: Access) -> Json:

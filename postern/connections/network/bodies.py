@@ -72,7 +72,7 @@ async def whole(chunks: AsyncIterable[bytes]) -> bytes:
         check_size(size)
         await shares.make_room(size)
         pieces.append(chunk)
-    return b"".join(pieces)
+    return await loop.by_size(size, b"".join, pieces)
 
 
 def check_size(size: int) -> None:

@@ -12,6 +12,7 @@ from aiohttp.connector import Connection
 from aiohttp.http import HttpProcessingError
 from multidict import CIMultiDict, CIMultiDictProxy
 
+from postern import slices
 from postern.connections.auth import Authorization
 from postern.connections.network import bodies, pools
 from postern.connections.network.addresses import Reach
@@ -137,7 +138,10 @@ class Exchange:
             read_bufsize=SLICE,
             max_field_size=_MAX_HEADER,
         )
-        protocol.transport.write(self._head + self._request.body)
+        if len(body := self._request.body) <= SLICE:
+            protocol.transport.write(self._head + body)
+        else:
+            await _write_slowly(protocol.transport, self._head, body)
         message, payload = await protocol.read()
         while message.code < 200:
             message, payload = await protocol.read()
@@ -174,3 +178,13 @@ class Exchange:
         if isinstance(fault, TimeoutError):
             return f"stalled or did not end within {self._timeout:g} seconds"
         return str(fault) if isinstance(fault, Unreadable) else "was cut off"
+
+
+async def _write_slowly(transport: asyncio.Transport, head: bytes, body: bytes) -> None:
+    """Copying or encrypting it all at once would hold up other calls."""
+    transport.write(head)
+    for piece in slices.cut(body):
+        if transport.is_closing():
+            return  # Reading the reply tells what happened.
+        transport.write(piece)
+        await asyncio.sleep(0)

@@ -3,11 +3,10 @@
 import asyncio
 import math
 
-import orjson
-
+from postern import slices
 from postern.connections.mcp.protocol import Json
 from postern.gateway.exchange import Exchange
-from postern.runtime import loop
+from postern.runtime import loop, shares
 
 KEEP_ALIVE_SECONDS = 4  # httpx gives up after five seconds of silence by default.
 _UNBUFFERED = [("cache-control", "no-store"), ("x-accel-buffering", "no")]
@@ -49,10 +48,12 @@ class Replier:
             self._timer = None
 
     async def finish(self, response: Json | list[Json], status: int = 200) -> None:
+        is_event = self._writing is not None and self.token is not None
+        body = await loop.by_size(shares.reply_bytes(), _event if is_event else slices.dumps, response)
         if self._writing is None:
-            await self._exchange.respond(status, orjson.dumps(response))
+            await self._exchange.respond(status, body)
         else:
-            await self._write(orjson.dumps(response) if self.token is None else _event(response))
+            await self._write(body)
             await self._exchange.end()
 
     def _beat(self) -> None:
@@ -74,4 +75,4 @@ class Replier:
 
 
 def _event(message: Json | list[Json]) -> bytes:
-    return b"event: message\ndata: %s\n\n" % orjson.dumps(message)
+    return b"".join([b"event: message\ndata: ", slices.dumps(message), b"\n\n"])

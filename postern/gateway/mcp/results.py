@@ -4,13 +4,14 @@ from typing import Any
 
 import orjson
 
+from postern import slices
 from postern.calls.call import Answer
 from postern.connections.mcp.protocol import Json
 from postern.errors import PosternError
 
 
 def text(value: Any) -> Json:
-    return {"type": "text", "text": value if type(value) is str else orjson.dumps(value).decode()}
+    return {"type": "text", "text": value if type(value) is str else slices.dumps(value)}
 
 
 def of_operation(answer: Answer) -> Json:

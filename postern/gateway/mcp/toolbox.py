@@ -11,7 +11,7 @@ from postern.connections.mcp.protocol import METHOD_NOT_FOUND, TRANSPORT_ERRORS,
 from postern.errors import NotFound, PosternError, nearest
 from postern.gateway.mcp import envelope, names, results
 from postern.oauth import tokens
-from postern.runtime import loop
+from postern.runtime import loop, shares
 
 
 @dataclass(slots=True)
@@ -52,8 +52,8 @@ class Toolbox:
             has_schema = may_have_schema or (tool is not None and "outputSchema" in tool.definition)
             return results.of_error(error, structured=not has_schema)
         if connection and connection.kind == "mcp":
-            return results.of_server_tool(answer, self.modern)
-        return results.of_operation(answer)
+            return await loop.by_size(shares.reply_bytes(), results.of_server_tool, answer, self.modern)
+        return await loop.by_size(shares.reply_bytes(), results.of_operation, answer)
 
     def _wire_name(self, connection: str, operation: str) -> str:
         return names.wire_name(None if self.only else connection, operation)

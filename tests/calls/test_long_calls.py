@@ -1,0 +1,86 @@
+"""Calls that are long enough to be read in slices and stored in parts."""
+
+import random
+from datetime import timedelta
+
+import orjson
+import pytest
+from django.utils import timezone
+
+from postern.calls.models import Call, Part
+from postern.calls.recording import parts, pruning
+from tests.rig import eventually
+from tests.rig.agents import http_agent, outcome, refusal
+
+RECORDS = [{"id": number, "text": 'é "😀"\n\0' * 9} for number in range(8000)]
+NOW = {"Prefer": "wait=0"}
+
+
+def marks(agent, call_id):
+    query = "SELECT DISTINCT mark FROM calls_part WHERE call_id >= %s"
+    return {mark for (mark,) in agent.workspace.installation.sql(query, [call_id])}
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [(orjson.dumps(RECORDS), "application/json"), (random.Random(1).randbytes(1_000_000), "image/png")],
+    ids=["json", "binary"],
+)
+def test_a_long_held_call_is_shown_sent_and_replayed_whole(each_workspace, service, body, kind):
+    agent = http_agent(each_workspace, service, "approval")
+    service.reply("POST", "/v1/files", body=body[::-1] if kind == "image/png" else body)
+
+    def upload():
+        return agent.http.post("/http/api/files", content=body, headers=NOW | {"Content-Type": kind})
+
+    assert refusal(upload()) == refusal(upload()) == (428, "approval_pending")
+    waiting = each_workspace.pending()
+    assert len(marks(agent, waiting["id"])) == 1  # Asking again leaves no second copy.
+    shown = each_workspace.api.get(f"/calls/{waiting['id']}").json()["request"]
+    assert len(shown.get("body") or shown["body_base64"]) > 500_000
+
+    each_workspace.approve(waiting)
+    assert outcome(agent, waiting["id"])["state"] == "succeeded"
+    assert [request.body == body for request in service.requests] == [True]
+    replay = upload()
+    assert replay.headers["postern-replay"] == "true"
+    assert replay.content == (body[::-1] if kind == "image/png" else body)
+    query = "SELECT length(held) + length(result) FROM calls_call WHERE id = %s"
+    assert each_workspace.installation.sql(query, [waiting["id"]])[0][0] < 100
+
+
+def test_long_json_comes_whole_through_each_door(workspace, service):
+    agent = http_agent(workspace, service)
+    service.reply("POST", "/v1/echo", json=RECORDS)
+    arguments = {"method": "POST", "path": "/echo", "body": RECORDS}
+    params = {"name": "api_request", "arguments": arguments}
+
+    named = agent.http.post("/tools/api.request", json=arguments)
+    over_mcp = agent.http.post(
+        "/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    )
+
+    assert named.json()["result"]["body"] == RECORDS
+    assert orjson.loads(over_mcp.json()["result"]["content"][0]["text"])["body"] == RECORDS
+    assert [orjson.loads(request.body) == RECORDS for request in service.requests] == [True, True]
+    stored = outcome(agent, named.headers["postern-call-id"])["result"]
+    assert orjson.loads(stored["body"]) == RECORDS
+
+
+@pytest.mark.django_db
+def test_parts_go_once_no_call_names_them():
+    now = timezone.now()
+    known = {"workspace_id": 1, "agent_id": 1, "version": 1, "joinable": False, "created_at": now}
+    call = Call.objects.create(id="call_1", held="@held/2", result="@result/2", **known)
+    for mark in "@held/2", "@result/2", "@replaced/2", "@new/2":
+        for number, data in enumerate([b"[1,", b"2]"]):
+            Part.objects.create(call_id="call_1", mark=mark, number=number, data=data)
+    Part.objects.create(call_id="call_gone", mark="@gone/1", number=0, data=b"1")
+    Part.objects.exclude(mark="@new/2").update(created_at=now - parts.GRACE - timedelta(seconds=1))
+
+    eventually(lambda: pruning.prune_parts() or not parts.unused().exists())
+
+    assert set(Part.objects.values_list("mark", flat=True)) == {"@held/2", "@result/2", "@new/2"}
+    assert call.read("result") == [1, 2]
+    Part.objects.filter(mark="@result/2", number=1).delete()
+    assert call.read("result") is None
