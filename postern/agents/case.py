@@ -134,6 +134,9 @@ class Case:
             self._unsure + [rule for rule, left in remaining.items() if left],
         )
 
+    def reads(self, attribute: str) -> bool:
+        return attribute in self._attributes
+
     def outlook(self) -> Outlook:
         if self.settled:
             return Outlook(self.settled.effect, self.settled.rules)

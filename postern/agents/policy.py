@@ -55,6 +55,10 @@ class Policy:
             return self._case(TOOL, connection.name, name, access).outlook()
         methods = _RAW_METHODS[access] if name is None else (connection.operations[name].method,)
         host = connection.host if len(connection.origins) == 1 and connection.host else None
+        if name is None:
+            any_method = self._case(HTTP, connection.name, None, access, None, host)
+            if not any_method.reads("method"):
+                return any_method.outlook()
         outlooks = [self._case(HTTP, connection.name, name, access, each, host).outlook() for each in methods]
         same = len({each.effect for each in outlooks}) == 1
         behind = tuple(dict.fromkeys(rule for each in outlooks for rule in each.rules))
