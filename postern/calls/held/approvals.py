@@ -36,8 +36,9 @@ def approve(
     actor: Membership,
     arguments: dict[str, Any] | None = None,
     for_an_hour: bool = False,
+    ring: bool = True,
 ) -> None:
-    """Approves the call as it was shown, or with edited arguments."""
+    """Approves the call as it was shown, or with edited arguments. Without `ring`, call `ring_for` next."""
     if (arguments is not None or for_an_hour) and not call.operation:
         raise Invalid("A raw request has no operation or arguments, so it can only be approved as it is.")
     as_shown = pending(actor.workspace_id).filter(pk=call.pk, digest=seen_digest)
@@ -55,8 +56,13 @@ def approve(
         changes.record(actor, "call.approved", call.pk, edited=bool(edits))
         if for_an_hour:
             _grant(call, actor)
-        # If the broker is down the decision stands, and the sweep rings again.
-        transaction.on_commit(partial(doorbell.ring, "calls.send_approved", call.pk))
+    if ring:
+        ring_for(call.pk)
+
+
+def ring_for(call_id: str) -> None:
+    """Has a worker send an approved call. If the broker is down the decision stands, and the sweep rings."""
+    transaction.on_commit(partial(doorbell.ring, "calls.send_approved", call_id))
 
 
 @transaction.atomic

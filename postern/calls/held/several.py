@@ -24,9 +24,13 @@ def decide(
         try:
             call = found.get(call_id) or history.call(actor.workspace_id, call_id)
             if approve:
-                approvals.approve(call, seen_digest=digests[call_id], actor=actor)
+                approvals.approve(call, seen_digest=digests[call_id], actor=actor, ring=False)
             else:
                 approvals.deny(call, reason=reason, actor=actor)
         except (Conflict, NotFound) as error:
             errors[call_id] = error
+    # Only now, or each decision would wait for SQLite behind the workers that send those before it.
+    for call_id in sorted(errors):
+        if approve and not errors[call_id]:
+            approvals.ring_for(call_id)
     return errors
