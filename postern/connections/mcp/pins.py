@@ -134,7 +134,7 @@ def review(server: McpServer, verdicts: Mapping[str, Verdict], *, actor: Members
     """Pins each named tool as the editor saw it. Nothing is saved if one has changed since."""
     McpServer.objects.select_for_update().get(pk=server.pk)
     known = {tool.name: tool for tool in server.tools.all()}
-    changed = []
+    rulings = {}
     for name, verdict in verdicts.items():
         if not (tool := known.get(name)):
             raise Invalid(
@@ -145,11 +145,10 @@ def review(server: McpServer, verdicts: Mapping[str, Verdict], *, actor: Members
                 f"The server has changed {name} since you saw it. Nothing was saved. Look at it again."
             )
         if (tool.pinned_digest, tool.ruling) != (verdict.digest, verdict.ruling):
-            tool.pin()
-            tool.ruling = verdict.ruling
-            changed.append(tool)
-    if changed:
-        McpTool.objects.bulk_update(changed, ["pinned_definition", "pinned_digest", "ruling"], batch_size=100)
-        rulings = {tool.name: tool.ruling for tool in changed}
+            rulings[name] = verdict.ruling
+    for ruling in set(rulings.values()):
+        ruled = server.tools.filter(name__in=[name for name in rulings if rulings[name] == ruling])
+        ruled.update(pinned_definition=F("definition"), pinned_digest=F("digest"), ruling=ruling)
+    if rulings:
         changes.record(actor, "mcp_server.reviewed", server.url[:254], tools=rulings)
         events.announce(TOPIC, str(server.pk))
