@@ -94,7 +94,8 @@ def _opening() -> Iterator[None]:
         ) from None
 
 
-def unmigrated() -> bool:
+def check_release() -> MigrationExecutor:
+    """Refuses a database that is away, or is a later release's."""
     with _opening():
         executor = MigrationExecutor(connection)
     loader = executor.loader
@@ -103,7 +104,12 @@ def unmigrated() -> bool:
             "A later release of Postern has changed this database. Upgrade Postern, or restore a backup "
             "made by this release."
         )
-    return bool(executor.migration_plan(loader.graph.leaf_nodes()))
+    return executor
+
+
+def unmigrated() -> bool:
+    executor = check_release()
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 def _secret_key() -> str:

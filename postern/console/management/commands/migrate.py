@@ -14,5 +14,5 @@ class Command(migrate.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         if connection.vendor == "sqlite":
             installation.private_home()
-        installation.unmigrated()  # It refuses a database that is away, or is a later release's.
+        installation.check_release()
         super().handle(*args, **options)
