@@ -1,5 +1,6 @@
 """The web process."""
 
+import gc
 import signal
 import socket
 from collections.abc import Callable
@@ -30,4 +31,7 @@ def serve(application: Callable[..., Any], sock: socket.socket) -> None:
     )
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, server.handle_exit)
+    # A full collection would walk all that start-up made, and add about 200 ms to the request that met it.
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 20)
     server.run([sock])
