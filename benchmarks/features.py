@@ -99,6 +99,23 @@ class Case:
         calls = [{"id": call["id"], "digest": call["digest"]} for call in waiting]
         return self.api("/approvals/decide", {"decision": "approve", "calls": calls})
 
+    def narrow(self):
+        condition = {"argument": "title", "one_of": [str(next(self.numbers))]}
+        choice = {"kind": "narrow", "connection": "items", "operation": "create_item", "rest": "wait"}
+        body = {"spec": self.new_spec(), "choice": choice | {"conditions": [condition]}}
+        return self.api("/agent-drafts/rules/put", body)
+
+    def allow(self):
+        reader = self.workspace.agent(self.new_spec() | {"tools": [self.tools[0] | {"access": "read"}]})
+        call_id = reader.call("items.create_item", title="A title").json()["error"]["call_id"]
+        return self.api(f"/calls/{call_id}/allowing-draft")
+
+    def approve_edited(self):
+        self.agent.call("items.create_item", title=str(next(self.numbers)))
+        call = self.workspace.pending()
+        edit = {"digest": call["digest"], "arguments": {"title": f"Edited {next(self.numbers)}"}}
+        return self.api(f"/approvals/{call['id']}/approve", edit)
+
     def apply(self, *options):
         document = json.loads(self.command("export", "--format=json")().stdout)
         next(each for each in document["agents"] if each["name"] == "main")["spec"] = self.new_spec()
@@ -136,11 +153,16 @@ FEATURES = {
         "/credentials", {"name": f"key-{next(case.numbers)}", "values": {"token": "a-made-up-token"}}
     ),
     "API: approve several": Case.decide,
+    "API: approve with edited arguments": Case.approve_edited,
+    "API: draft a rule that allows a call": Case.allow,
+    "API: write a rule with the builder": Case.narrow,
+    "API: roll back": lambda case: partial(case.workspace.api.post, "/agents/main/versions/1/roll-back"),
     "API: export calls as JSON Lines": lambda case: case.api("/calls/export"),
     "API: preview an OpenAPI import": lambda case: case.api(
         "/connector-imports/preview", {"document": description(case.size.operations)}
     ),
     "`postern connector import`": Case.import_by_command,
+    "`postern connector check`, of the catalog": lambda case: case.command("connector", "check"),
     "`postern export`": lambda case: case.command("export"),
     "`postern apply`, one agent changed": Case.apply,
     "`postern apply --dry-run`": lambda case: case.apply("--dry-run"),

@@ -3,13 +3,15 @@
 import os
 import random
 import secrets
-import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
+from unittest import mock
 
 from benchmarks.features import small_and_large
+from benchmarks.neighbours import slowest_beside, two_agents
 from benchmarks.stage import Row
-from tests.rig import Installation, Service
+from tests.rig import Service
 from tests.rig.clients import expect
 from tests.rig.programs import ROOT
 
@@ -65,27 +67,13 @@ class Reader:
         return download
 
 
-def slowest_beside(work, other):
-    waits = []
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(work)
-        while not running.done():
-            began = time.perf_counter()
-            expect(other.http.get("/http/items/1"))
-            waits.append(time.perf_counter() - began)
-        running.result()
-    return max(waits) * 1000
-
-
 def web(stage):
-    path = os.pathsep.join([str(ROOT / "tests/gateway/stub_network"), os.environ.get("PYTHONPATH", "")])
-    env = {"PYTHONPATH": path, "POSTERN_LOG_LEVEL": ""}
-    with Installation(stage.folder(), workers=1, env=env) as installation, Service("127.0.0.2") as site:
-        reader = Reader(installation, site)
-        items = {"name": "items", "kind": "http", "url": stage.upstream, "access": "read"}
-        other = installation.new_workspace().agent({"tools": [items]})
-        other.http.event_hooks = {}
-        expect(other.http.get("/http/items/1"))
+    with ExitStack() as exits:
+        path = os.pathsep.join([str(ROOT / "tests/gateway/stub_network"), os.environ.get("PYTHONPATH", "")])
+        with mock.patch.dict(os.environ, PYTHONPATH=path):
+            installation = exits.enter_context(stage.postern(workers=1))
+        site, pool = exits.enter_context(Service("127.0.0.2")), exits.enter_context(ThreadPoolExecutor(1))
+        reader, (other, _) = Reader(installation, site), two_agents(installation, stage)
         reader.first_page(20_000)()  # Starts the extractor's process.
         for work, make, sizes in (
             ("a page as text: 20 KB, 5 MB", reader.first_page, (20_000, 5_000_000)),
@@ -98,5 +86,5 @@ def web(stage):
             ("30 MB of plain text", "The café’s gate.\n".encode() * 1_500_000, "text/plain"),  # noqa: RUF001
         ):
             reader.publish(body, media_type)
-            longest = slowest_beside(reader.read, other)
-            yield Row(f"Another agent's slowest call, by the clock, beside {work}", f"**{longest:.0f} ms**")
+            longest = slowest_beside(pool.submit(reader.read), other)
+            yield Row(f"Another agent's slowest call beside a web page: {work}", f"**{longest:.0f} ms**")
