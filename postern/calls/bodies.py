@@ -13,7 +13,7 @@ PREVIEW_BYTES = 64 * 1024
 def _body(body: bytes) -> dict[str, Any]:
     """As bytes, which `slices.dumps` writes as text. Making one long string would hold up other calls."""
     try:
-        for _ in slices.decoded(body):
+        for _ in () if body.isascii() else slices.decoded(body):
             pass
     except UnicodeDecodeError:
         return {"body_base64": slices.to_base64(body)}

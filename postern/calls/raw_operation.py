@@ -10,6 +10,7 @@ import orjson
 from postern import jsontext, slices
 from postern.calls.bodies import reply_json
 from postern.calls.call import RawAsk
+from postern.connections import misfits
 from postern.connections.connection import Connection
 from postern.connections.request import Reply
 from postern.errors import Invalid, ServiceFailed
@@ -33,9 +34,8 @@ _URL_SIGNS = "%/?#\\:@!$&'()*+,;=[]"
 
 
 def from_arguments(arguments: dict[str, Any]) -> RawAsk:
-    if error := next(_validator.iter_errors(arguments), None):
-        where = ".".join(map(str, error.instance_path)) or "arguments"
-        raise Invalid(f"{where}: {error.message[:200]}. Nothing was sent.", code="invalid_arguments")
+    for place, reason in misfits.of(arguments, _validator, SCHEMA):
+        raise Invalid(f"{place or 'arguments'}: {reason}. Nothing was sent.", code="invalid_arguments")
     path, _, query = quote(arguments["path"], safe=_URL_SIGNS).partition("?")
     pairs = [
         (name, value if isinstance(value, str) else orjson.dumps(value).decode())

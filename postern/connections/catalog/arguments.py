@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import jsonschema_rs
 
+from postern.connections import misfits
 from postern.connections.catalog.dotted import ABSENT
 from postern.connections.catalog.format import OperationFormat
 from postern.connections.catalog.mistakes import Mistake, at
 from postern.connections.catalog.templates import REFERENCE, Names, Render, bad_argument, compile_template
-from postern.errors import Invalid, nearest
+from postern.errors import nearest
 
 _DEFINITION = re.compile(r"#/\$defs/([^/]+)")
 _ID = re.compile(r"(.*_)?id|.*[a-z]Id")
@@ -125,8 +125,8 @@ class Arguments:
                 arguments[name] = value
         if missing := [name for name in self._required if name not in arguments]:
             raise bad_argument(f"Missing arguments: {', '.join(missing)}", missing[0])
-        if not self._validator.is_valid(arguments):
-            raise self._problems(arguments)
+        if found := misfits.of(arguments, self._validator, self.schema):
+            raise bad_argument("; ".join(map(": ".join, found)), found[0].place)
         if self._either:
             self._check_either(arguments)
         return arguments
@@ -138,10 +138,3 @@ class Arguments:
             raise bad_argument(
                 f"Give arguments from exactly one of these groups: {choices}".replace("?", " if needed")
             )
-
-    def _problems(self, arguments: dict[str, Any]) -> Invalid:
-        errors = list(islice(self._validator.iter_errors(arguments), 5))
-        places = [".".join(map(str, error.instance_path)) for error in errors]
-        # A message starts with the value, which may be long, and ends with the rule that it broke.
-        reasons = [text if len(text := e.message) < 300 else f"{text[:100]}…{text[-180:]}" for e in errors]
-        return bad_argument("; ".join(map("{}: {}".format, places, reasons)), places[0])

@@ -55,7 +55,11 @@ def _pairs(parameters: Any) -> Iterator[tuple[str, str]]:
 
 def urlencoded(parameters: Any) -> str:
     """An array repeats its name; an object becomes JSON."""
-    return "&".join([f"{quote(name, safe='')}={quote(text, safe='')}" for name, text in _pairs(parameters)])
+    return "&".join([f"{_quoted(name)}={_quoted(text)}" for name, text in _pairs(parameters)])
+
+
+def _quoted(text: str) -> str:
+    return "".join([quote(piece, safe="") for piece in slices.cut(text)])
 
 
 def _segment(value: Any, name: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import jsonschema_rs
 
 from postern import jsontext
+from postern.connections import misfits
 from postern.connections.mcp import mirroring
 from postern.connections.mcp.protocol import Json
 from postern.connections.request import Access
@@ -69,12 +70,12 @@ def digest(definition: Json) -> str:
 
 def problem(definition: Json) -> str:
     """Why the tool cannot be offered, if it cannot. Clients refuse a whole list over one malformed tool."""
+    if len(jsontext.canonical(definition)) > MAX_DEFINITION_BYTES:
+        return f"its definition is larger than {MAX_DEFINITION_BYTES >> 10} KiB"
     if error := next(_SHAPE.iter_errors(definition), None):
         return (
             f"its {'.'.join(map(str, error.instance_path[:2]))[:80] or 'inputSchema'} is malformed or missing"
         )
-    if len(jsontext.canonical(definition)) > MAX_DEFINITION_BYTES:
-        return f"its definition is larger than {MAX_DEFINITION_BYTES >> 10} KiB"
     try:
         mirroring.mirrored_by(definition["inputSchema"])
     except ValueError as error:
@@ -110,12 +111,9 @@ class ServerTool:
             return
         # Models fill optional arguments with null, and whether that is an error is the server's to say.
         given = {name: value for name, value in arguments.items() if value is not None}
-        if (error := next(self._validator.iter_errors(given), None)) is None:
+        if not (found := misfits.of(given, self._validator, self.definition["inputSchema"])):
             return
-        field = ".".join(map(str, error.instance_path))
-        message = (
-            error.message if len(error.message) < 400 else f"{error.message[:99]}…{error.message[-200:]}"
-        )
+        field, message = found[0]
         raise Invalid(
             f"Bad arguments for {self.name}: {field + ': ' if field else ''}{message}. Nothing was sent.",
             code="invalid_arguments",

@@ -1,7 +1,7 @@
 """Text or bytes as base64."""
 
-from base64 import b64encode
+from postern import slices
 
 
 def convert(value: str | bytes) -> str:
-    return b64encode(value.encode() if isinstance(value, str) else value).decode()
+    return slices.to_base64(value.encode() if isinstance(value, str) else value).decode()
