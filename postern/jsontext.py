@@ -103,7 +103,7 @@ def parse(data: bytes, what: str = "The body") -> Any:
     if (brackets := _brackets(data)) > MAX_CONTAINERS:
         check_size(data, what)
     try:
-        value = slices.loads(data.removeprefix(BOM_UTF8), _decode)
+        value = slices.loads(data.removeprefix(BOM_UTF8), _decode, MAX_DEPTH)
         if brackets > MAX_DEPTH and _too_deep(value):
             raise RecursionError
         if b"\\" in data:

@@ -31,15 +31,20 @@ async def call(caller: Caller, ask: Ask, *, may_stream: bool = False) -> Answer:
     try:
         prepared = await prepare(ask, record)
         await loop.by_size(ask.size, _judge_and_mark, prepared, record)
-        if record.effect == "approval":
-            record.held, record.digest = await for_approval(prepared, record)
     except PosternError as error:
-        if earlier := await _earlier_call(ask, record):
-            logs.call_id.set(earlier)
+        # Its service may be down, or its first call may have changed what a lookup finds. "Nothing was sent"
+        # would hide the outcome of that first call.
+        is_unjudged = not (ask.raw or record.effect or record.agent.paused)
+        if is_unjudged and (earlier := await _earlier_call(ask, record)):
             return await _stored_answer(caller, ask, earlier, True)
         record.fail(error, "failed" if error.status >= 500 else "denied")
         await recorder.finish(record)
         raise
+    if record.effect == "approval":
+        # Agents poll by asking again, and a long request would be stored each time only to be discarded.
+        if ask.size > parts.MOST_IN_A_ROW and (earlier := await _earlier_call(ask, record)):
+            return await _stored_answer(caller, ask, earlier, True)
+        record.held, record.digest = await for_approval(prepared, record)
     if record.fingerprint or applying(caller.agent, ask.connection):
         admission = await recorder.admit(record)
         if record.held and (admission.joined or not admission.record.held):
@@ -47,8 +52,6 @@ async def call(caller: Caller, ask: Ask, *, may_stream: bool = False) -> Answer:
         record = admission.record
         if record.error:
             raise record.error
-        if admission.joined:
-            logs.call_id.set(admission.joined)
         if admission.joined or record.state == "pending":
             return await _stored_answer(caller, ask, admission.joined or record.id, bool(admission.joined))
     result = await carry_out(prepared, record, caller.progress, may_stream and not record.asked_for_again)
@@ -144,18 +147,16 @@ def _open_record(caller: Caller, ask: Ask) -> Record:
 
 
 async def _earlier_call(ask: Ask, record: Record) -> str | None:
-    """For a request that could not be prepared, as when its service is down or its first call changed what
-    a lookup finds. "Nothing was sent" would hide the outcome of that first call."""
-    if ask.raw or record.effect or record.agent.paused:
-        return None
+    """The call that this request would join."""
     agent_id = record.agent.id
-    fingerprint = await loop.by_size(ask.size, ask.fingerprint, agent_id)
-    with suppress(Error):  # The refusal's own record meets the same fault.
+    fingerprint = record.fingerprint or await loop.by_size(ask.size, ask.fingerprint, agent_id)
+    with suppress(Error):  # Its own record meets the same fault.
         return await loop.blocking(earlier_call, agent_id, fingerprint, record.idempotency_key)
     return None
 
 
 async def _stored_answer(caller: Caller, ask: Ask, call_id: str, joined: bool) -> Answer:
+    logs.call_id.set(call_id)
     answer = await waiting.answer(caller, call_id, joined=joined)
     if ask.raw:
         answer.result = await loop.by_size(shares.reply_bytes(), reply_from_json, answer.result)

@@ -36,6 +36,11 @@ _URL_SIGNS = "%/?#\\:@!$&'()*+,;=[]"
 def from_arguments(arguments: dict[str, Any]) -> RawAsk:
     for place, reason in misfits.of(arguments, _validator, SCHEMA):
         raise Invalid(f"{place or 'arguments'}: {reason}. Nothing was sent.", code="invalid_arguments")
+    if slices.weight([arguments.get(name) for name in ("path", "query", "headers")]) > slices.LONG:
+        message = (
+            "The path, query or headers are far too long. Nothing was sent. Put long values in the body."
+        )
+        raise Invalid(message, code="invalid_arguments")
     path, _, query = quote(arguments["path"], safe=_URL_SIGNS).partition("?")
     pairs = [
         (name, value if isinstance(value, str) else orjson.dumps(value).decode())
@@ -65,7 +70,7 @@ def to_result(reply: Reply, call_id: str) -> dict[str, Any]:
         message = f"The service answered {reply.status}: {said}"
         raise ServiceFailed(message, service_status=reply.status, call_id=call_id)
     if "json" in reply.headers.get("content-type", ""):
-        with suppress(orjson.JSONDecodeError):
+        with suppress(ValueError, RecursionError):
             result["body"] = slices.loads(reply.body)
     return result
 

@@ -22,9 +22,11 @@ def of(arguments: dict[str, Any], validator: Validator, schema: dict[str, Any]) 
     """The first few. Of a long argument, it only tells what that should be."""
     if validator.is_valid(arguments):
         return []
-    short, long, room = {}, [], MOST_EXAMINED
+    short, room = {}, MOST_EXAMINED
+    long: list[str] = []
     for name, value in arguments.items():
-        if (weight := slices.weight([name, value])) <= room:
+        weight = slices.weight([name, value]) if type(value) is not str else _text_weight(name, value)
+        if weight <= room:
             short[name], room = value, room - weight
         elif len(long) < MOST_NAMED:
             long.append(name)
@@ -34,6 +36,11 @@ def of(arguments: dict[str, Any], validator: Validator, schema: dict[str, Any]) 
     if found := [_described(error) for error in islice(errors, MOST_NAMED)]:
         return found
     return [_unexamined(name, schema) for name in long]
+
+
+def _text_weight(name: str, text: str) -> int:
+    """A text has few faults, however long it is."""
+    return slices.weight([name, ""]) + len(text) // 20
 
 
 def _stands(error: ValidationError, arguments: dict[str, Any]) -> bool:

@@ -45,7 +45,7 @@ class Exchange:
             if not declared:
                 self.claim.add_bytes(len(message["body"]))
             if not message["more_body"]:
-                return await loop.by_size(size, b"".join, chunks) if len(chunks) > 1 else chunks[0]
+                return await loop.joined(chunks)
         raise BadRequest("The request was cut off. Nothing was sent.")
 
     async def parse(self, body: bytes) -> Any:

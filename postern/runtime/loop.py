@@ -94,6 +94,10 @@ async def dumps(value: Any) -> bytes:
     return await by_size(slices.weight(value), slices.dumps, value)
 
 
+async def joined(pieces: list[bytes]) -> bytes:
+    return await compute(b"".join, pieces) if sum(map(len, pieces)) > slices.LONG else b"".join(pieces)
+
+
 async def compute(function: Callable[..., T], *args: Any) -> T:
     """Runs long work on a thread."""
     async with _turn():

@@ -39,11 +39,11 @@ class Claim:
 
     __slots__ = ("_bytes", "_calls", "_has_large_reply", "reply_bytes", "share")
 
-    def __init__(self, agent_id: int) -> None:
+    def __init__(self, agent_id: int, calls: int = 1) -> None:
         self.share = of[agent_id]
         self._calls = self._bytes = self.reply_bytes = 0
         self._has_large_reply = False
-        self.add_calls(1)
+        self.add_calls(calls)
         _current.set(self)
 
     def add_calls(self, count: int) -> None:

@@ -5,7 +5,7 @@ slice and the next, the event loop gets its turn. The results are those of the l
 """
 
 from postern.slices.reading import loads
-from postern.slices.steps import LONG, cut, decoded, from_base64, run, to_base64
+from postern.slices.steps import LONG, SLICE, cut, decoded, from_base64, run, to_base64
 from postern.slices.writing import dumps, weight
 
-__all__ = ["LONG", "cut", "decoded", "dumps", "from_base64", "loads", "run", "to_base64", "weight"]
+__all__ = ["LONG", "SLICE", "cut", "decoded", "dumps", "from_base64", "loads", "run", "to_base64", "weight"]

@@ -29,8 +29,9 @@ def _free_the_unused() -> None:
         time.sleep(CHECK_SECONDS)
         for key in list(_kept):
             # Two references are this module's own.
-            if sys.getrefcount(_kept[key][0]) <= 2 or time.monotonic() > _kept[key][1]:
-                runs = _runs_of(_kept[key][0])
+            is_unused = sys.getrefcount(_kept[key][0]) <= 2
+            if is_unused or time.monotonic() > _kept[key][1]:
+                runs = _runs_of(_kept[key][0]) if is_unused else []
                 with _changing:
                     del _kept[key]
                     was_last = not _kept

@@ -1,8 +1,8 @@
 """Reads long JSON by handing its parser one run of whole values at a time."""
 
+import json
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -15,61 +15,81 @@ Parse = Callable[[bytes], Any]
 
 _STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 # The two halves of an escaped character stay together.
-_CHARACTERS = re.compile(
-    rb'(?:[^"\\]++|\\[^u]|\\u[dD][89abAB]..(?:\\u[dD][c-fC-F]..|(?=.{6}))|\\u(?![dD][89abAB])....)*+',
-    re.DOTALL,
-)
-_SCALAR = re.compile(rb"[^,:\]}]*")
+_HIGH_HALF = rb"\\u[dD][89abAB]..(?:\\u[dD][c-fC-F]..|(?=[^\\]|\\[^u]|.{6}))"
+_CHARACTERS = re.compile(rb'(?:[^"\\]++|\\[^u]|%b|\\u(?![dD][89abAB])....)*+' % _HIGH_HALF, re.DOTALL)
+_SCALAR = re.compile(rb'[^,:"\[\]{} \t\n\r]*')
 _SPACE = re.compile(rb"[ \t\n\r]*")
 _CLOSING = {b"[": b"]", b"{": b"}"}
 
 
-def loads(data: bytes, parse: Parse = orjson.loads) -> Any:
-    if len(data) > LONG and is_slicing():
-        # What to make of a mistake, or of a repeated key, is the parser's to say.
-        with suppress(ValueError, RecursionError):
-            return _Reader(data, parse).whole()
-    return parse(data)
+def loads(data: bytes, parse: Parse = orjson.loads, deepest: int = 255) -> Any:
+    """Raises ValueError. It may raise RecursionError for what nests deeper than `deepest`."""
+    if len(data) <= LONG or not is_slicing():
+        return parse(data)
+    reader = _Reader(data, parse)
+    try:
+        return reader.whole(deepest)
+    except json.JSONDecodeError as error:
+        place = reader.parsed_from + len(error.doc[: error.pos].encode(errors="replace"))
+        raise ValueError(f"{error.msg}: near byte {place:,}") from None
 
 
 @cache
 def _members() -> re.Pattern[bytes]:
-    """Members of a list or an object, each with its comma. The parser checks what is inside them."""
+    """Members of a list or an object, each up to its comma or the end. The parser checks what they hold."""
     nested = _STRING
     for _ in range(64):
         nested = rb'%b|[\[{][^"\[\]{}]*+(?:(?:%b)[^"\[\]{}]*+)*+[\]}]' % (_STRING, nested)
-    return re.compile(rb'(?:[^"\[\]{},]*+(?:(?:%b)[^"\[\]{},]*+)*+,)*+' % nested)
+    return re.compile(rb'(?:[^"\[\]{},]*+(?:(?:%b)[^"\[\]{},]*+)*+(?:,|(?=[\]}])))*+' % nested)
 
 
 class _Reader:
     def __init__(self, data: bytes, parse: Parse) -> None:
-        self._data, self._parse, self._at = data, parse, 0
+        self._data, self._parse = data, parse
+        self._at = self.parsed_from = 0
 
-    def whole(self) -> Any:
-        value = self._value()
+    def whole(self, deepest: int) -> Any:
+        value = self._value(deepest)
         self._expect(b"")
         return value
 
-    def _value(self) -> Any:
+    def _value(self, levels_left: int) -> Any:
         if (first := self._peek()) == b'"':
             return self._string()
-        return self._container(first) if first in _CLOSING else self._parse(self._take(_SCALAR))
+        if first in _CLOSING:
+            return self._container(first, levels_left)
+        return self._parse(self._take(_SCALAR, len(self._data)))
 
-    def _container(self, opening: bytes) -> Any:
+    def _container(self, opening: bytes, levels_left: int) -> Any:
+        if not levels_left:
+            raise RecursionError
         closing = _CLOSING[opening]
         whole = self._parse(self._expect(opening) + closing)
-        if self._peek() == closing:
-            self._expect(closing)
-            return whole
-        began = self._at
-        while True:
+        began, more = self._at, self._peek() != closing
+        while more:
             if run := self._take(_members()):
-                _add(whole, self._parse(opening + run[:-1] + closing))
-                continue
-            # This member is long, or the last.
-            _add(whole, [self._value()] if opening == b"[" else {self._key(): self._value()})
-            if self._expect(b",", closing) == closing:
-                return freeing.gradually(whole) if self._at - began > SLICE else whole
+                more = run.endswith(b",")
+                members = self._parse(opening + run.removesuffix(b",") + closing)
+            else:  # This one member is long.
+                key = self._key() if opening == b"{" else None
+                value = self._value(levels_left - 1)
+                members = [value] if key is None else {key: value}
+                if more := self._peek() == b",":
+                    self._expect(b",")
+            self._add(whole, members)
+        self._expect(closing)
+        return freeing.gradually(whole) if self._at - began > SLICE else whole
+
+    def _add(self, whole: Any, members: Any) -> None:
+        if not members:
+            raise self._mistake()  # A stray comma.
+        if isinstance(whole, list):
+            whole += members
+            return
+        if repeated := members.keys() & whole.keys():
+            member = json.dumps(min(repeated)).encode() + b":0"
+            self._parse(b"{%b,%b}" % (member, member))  # Whether that is allowed is the parser's to say.
+        whole |= members
 
     def _key(self) -> str:
         key = self._string()
@@ -82,17 +102,17 @@ class _Reader:
         while text := self._take(_CHARACTERS):
             pieces.append(self._parse(b'"%b"' % text))
         if not self._data.startswith(b'"', self._at):
-            raise ValueError
+            raise self._mistake()
         self._at += 1
         return "".join(pieces)
 
-    def _take(self, pattern: re.Pattern[bytes]) -> bytes:
+    def _take(self, pattern: re.Pattern[bytes], most: int = 0) -> bytes:
         """As much as matches of the next slice, which does not end inside a character."""
-        end = self._at + SLICE
+        end = self._at + (most or SLICE)
         while self._at < end < len(self._data) and self._data[end] & 0xC0 == 0x80:
             end -= 1
         taken = match[0] if (match := pattern.match(self._data, self._at, end)) else b""
-        self._at += len(taken)
+        self.parsed_from, self._at = self._at, self._at + len(taken)
         return taken
 
     def _peek(self) -> bytes:
@@ -100,15 +120,13 @@ class _Reader:
             pass
         return self._data[self._at : self._at + 1]
 
-    def _expect(self, *marks: bytes) -> bytes:
-        if (mark := self._peek()) not in marks:
-            raise ValueError
+    def _expect(self, mark: bytes) -> bytes:
+        if self._peek() != mark:
+            raise self._mistake()
         self._at += 1
         return mark
 
-
-def _add(whole: Any, members: Any) -> None:
-    count = len(whole) + len(members)
-    (whole.extend if isinstance(whole, list) else whole.update)(members)
-    if not members or len(whole) != count:  # A stray comma, or a repeated key.
-        raise ValueError
+    def _mistake(self) -> ValueError:
+        if self._at >= len(self._data):
+            return ValueError("it ends too soon")
+        return ValueError(f"something is missing or out of place near byte {self._at:,}")

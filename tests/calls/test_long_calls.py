@@ -1,15 +1,19 @@
 """Calls that are long enough to be read in slices and stored in parts."""
 
 import random
+from codecs import BOM_UTF8
 from datetime import timedelta
 
 import orjson
 import pytest
 from django.utils import timezone
 
+from postern import slices
 from postern.calls.models import Call, Part
 from postern.calls.recording import parts, pruning
-from tests.rig import eventually
+from postern.connections.mcp.definitions import ServerTool
+from postern.errors import Invalid
+from tests.rig import eventually, secret
 from tests.rig.agents import http_agent, outcome, refusal
 
 RECORDS = [{"id": number, "text": 'é "😀"\n\0' * 9} for number in range(8000)]
@@ -75,12 +79,63 @@ def test_parts_go_once_no_call_names_them():
     for mark in "@held/2", "@result/2", "@replaced/2", "@new/2":
         for number, data in enumerate([b"[1,", b"2]"]):
             Part.objects.create(call_id="call_1", mark=mark, number=number, data=data)
+    Call.objects.create(id="call_2", state="unknown", **known)
+    Part.objects.create(call_id="call_2", mark="@late/1", number=0, data=b"1")
     Part.objects.create(call_id="call_gone", mark="@gone/1", number=0, data=b"1")
     Part.objects.exclude(mark="@new/2").update(created_at=now - parts.GRACE - timedelta(seconds=1))
 
     eventually(lambda: pruning.prune_parts() or not parts.unused().exists())
 
-    assert set(Part.objects.values_list("mark", flat=True)) == {"@held/2", "@result/2", "@new/2"}
+    assert set(Part.objects.values_list("mark", flat=True)) == {"@held/2", "@result/2", "@new/2", "@late/1"}
     assert call.read("result") == [1, 2]
     Part.objects.filter(mark="@result/2", number=1).delete()
     assert call.read("result") is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"labels": [1] * 1_000_000}, 'labels: this long value must fit the schema {"type":"array"'),
+        ({"labels": ["a"] * 9000, "title": 5}, 'title: 5 is not of type "string"'),
+        ({"labels": ["a", 2]}, 'labels.1: 2 is not of type "string"'),
+    ],
+    ids=["the long one", "a short one beside it", "an item"],
+)
+def test_an_argument_that_does_not_fit_is_named_however_long_the_call(workspace, service, arguments, cause):
+    workspace.credential("key", {"token": secret()}, origins=[service.url])
+    github = {"name": "github", "connector": "github", "credential": "key", "url": service.url}
+    agent = workspace.agent({"tools": [github | {"access": "write"}]})
+
+    reply = agent.call("github.create_issue", **{"owner": "a", "repo": "b", "title": "c"} | arguments)
+
+    assert refusal(reply) == (422, "invalid_arguments")
+    assert reply.json()["error"]["message"].startswith(cause)
+    assert service.requests == []
+
+
+def test_a_long_argument_is_not_blamed_for_one_that_is_missing():
+    schema = {"required": ["text", "to"], "properties": {"text": {"maxLength": 2**21}}}
+    tool = ServerTool("send", {"inputSchema": schema}, "write")
+
+    tool.validate({"text": "x" * 2**21, "to": 1})
+    with pytest.raises(Invalid, match='"to" is a required property'):
+        tool.validate({"text": "x" * 2**21})
+    with pytest.raises(Invalid, match=r'text: this long value must fit the schema ."maxLength":2097152'):
+        tool.validate({"text": "x" * 2**22, "to": 1})
+
+
+def test_a_refused_name_is_found_in_a_long_body_wherever_a_slice_ends(workspace, service):
+    agent = http_agent(workspace, service)
+    part = b'Content-Disposition: form-data; name="_method"\r\n\r\nDELETE'
+    bodies = [
+        ("multipart/form-data", b"\n" * (slices.SLICE - before) + part) for before in (0, 1, 18, 19, 40)
+    ]
+    undeclared = b'{"a": NaN, "a": 0.%b, "_method": "DELETE"}' % (b"1" * 2**20)
+    bodies += [("text/plain", undeclared), ("text/plain", BOM_UTF8 + undeclared)]
+
+    replies = [
+        agent.http.post("/http/api/a", content=body, headers={"Content-Type": kind}) for kind, body in bodies
+    ]
+
+    assert [reply.status_code for reply in replies] == [403] * 5 + [422] * 2
+    assert service.requests == []

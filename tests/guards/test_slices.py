@@ -4,7 +4,9 @@ import base64
 import json
 import weakref
 from contextlib import ExitStack
+from functools import partial
 from unittest import mock
+from urllib.parse import quote, urlencode
 
 import orjson
 import pytest
@@ -12,6 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from postern import jsontext, slices
+from postern.connections.catalog.encoders import base64_bytes, base64url
+from postern.connections.catalog.requests import urlencoded
 from postern.errors import PosternError
 from postern.slices import freeing, reading, steps, writing
 from tests.rig import eventually
@@ -40,8 +44,8 @@ def in_slices(size, function, *arguments):
 def outcome(function, *arguments):
     try:
         return repr(function(*arguments))  # With the order of keys, and 1 apart from 1.0 and True.
-    except (ValueError, PosternError) as error:
-        return f"Refused: {error}"
+    except (ValueError, TypeError, PosternError):
+        return "Refused"
 
 
 @repeatable
@@ -64,7 +68,7 @@ def test_damaged_json_is_read_or_refused_just_as_it_would_be_whole(text, size, p
     place %= len(data) + 1
     data = data[:place] + slip + data[place + lost :]
 
-    for parse in slices.loads, jsontext.parse:
+    for parse in slices.loads, jsontext.parse, partial(slices.loads, parse=json.loads):
         assert outcome(in_slices, size, parse, data) == outcome(parse, data)
 
 
@@ -89,8 +93,30 @@ def test_damaged_json_is_read_or_refused_just_as_it_would_be_whole(text, size, p
 def test_a_mistake_across_slices_is_seen(text):
     data = text.replace("@", "x" * 50).encode()
 
-    assert outcome(in_slices, 24, jsontext.parse, data) == outcome(jsontext.parse, data)
-    assert outcome(jsontext.parse, data).startswith("Refused")
+    assert outcome(in_slices, 24, jsontext.parse, data) == outcome(jsontext.parse, data) == "Refused"
+
+
+def test_a_late_mistake_is_placed_and_a_service_may_repeat_a_key():
+    start = orjson.dumps(ITEMS)[:-1]
+
+    assert slices.run(slices.loads, start + b', "total": 2}') == ITEMS | {"total": 2}
+    for end, cause in [
+        (b', "total": 2}', "'total' appears twice"),
+        (b', "a": nul}', f"near byte {len(start) + 8:,}"),
+        (b"]", f"out of place near byte {len(start):,}"),
+        (b"", "ends too soon"),
+    ]:
+        with pytest.raises(PosternError, match=cause):
+            slices.run(jsontext.parse, start + end)
+
+
+@pytest.mark.parametrize("depth", [253, 254, 255, 256, 600])
+def test_what_nests_too_deeply_to_be_written_whole_is_refused(depth):
+    for value in "x" * 2**20, 1:
+        for _ in range(depth - 1):
+            value = [value]
+        value = ["x" * 2**20, value]
+        assert outcome(slices.run, slices.dumps, value) == outcome(orjson.dumps, value)
 
 
 @repeatable
@@ -107,10 +133,13 @@ def test_bytes_are_written_as_their_text_and_as_base64(text, size):
     assert in_slices(size, slices.dumps, {"body": data}) == orjson.dumps({"body": text})
     assert in_slices(size, slices.to_base64, data) == base64.b64encode(data)
     assert in_slices(size, slices.from_base64, base64.b64encode(data).decode()) == data
+    assert in_slices(size, base64_bytes.convert, base64.encodebytes(data).decode()) == data
+    assert in_slices(size, base64url.convert, data) == base64.urlsafe_b64encode(data).decode()
+    assert in_slices(size, urlencoded, {"a": text}) == urlencode({"a": text}, quote_via=quote)
 
 
 def test_no_step_writes_more_than_a_few_slices():
-    value, lengths, dumps = [1, ITEMS, "x" * 2**21], [], orjson.dumps
+    value, lengths, dumps = [1, ITEMS, "x" * 2**21, {f"{n:9000}": 0 for n in range(200)}], [], orjson.dumps
 
     def noting(*arguments):
         lengths.append(len(text := dumps(*arguments)))

@@ -20,7 +20,7 @@ from postern.calls.recording import recorder
 from postern.calls.recording.record import Record, dump, dump_arguments
 from postern.errors import Denied, PosternError, Unavailable
 from postern.oauth import tokens
-from postern.runtime import jobs, lease, logs, loop
+from postern.runtime import jobs, lease, logs, loop, shares
 
 # How long an approval outlasts an outage of something of Postern's own, such as a secret store.
 PATIENCE = timedelta(minutes=15)
@@ -63,6 +63,7 @@ async def _send(call_id: str) -> None:
 async def _reopen(call: Call) -> tuple[Record, dict[str, Any]]:
     """The call's record, and what was stored for sending it."""
     logs.call_id.set(call.id)
+    shares.Claim(call.agent_id, calls=0)  # Long work on it then holds up only its own agent's.
     data = await waiting.json_in(call, "held")
     held = await loop.by_size(len(data), slices.loads, data)
     record = Record(

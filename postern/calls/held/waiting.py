@@ -104,8 +104,8 @@ async def answer(caller: Caller, call_id: str, *, joined: bool) -> Answer:
     if call.state in OPEN_STATES:
         raise _still_open(call)
     notice = notice_of(call, replay=replay)
-    if call.result:
-        result = await result_of(call)
+    # A result that is being pruned reads as none.
+    if (result := await result_of(call)) is not None or call.result == "null":
         return Answer(call.id, result, notice, replay, (call.read("detail") or {}).get("next"))
     error = _error_of(call)
     error.message = f"{error.message} {notice}".strip()

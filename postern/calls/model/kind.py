@@ -103,7 +103,7 @@ class ModelCall(Prepared):
             reply.headers.popall("content-length", None)
             return StreamedReply(reply.status, reply.headers, self._watched(reply, record), reply.close)
         try:
-            body = await bodies.whole(reply.chunks)
+            body = await loop.joined(await bodies.gathered(reply.chunks))
         except bodies.Unreadable as fault:
             raise ServiceFailed(f"The provider's reply {fault}.") from None
         finally:

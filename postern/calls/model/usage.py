@@ -23,7 +23,7 @@ class Usage(ABC):
 
     def take(self, text: bytes) -> None:
         # A shape that we do not expect costs the record a detail. It must not cost the agent its answer.
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             self.read(slices.loads(text))
 
     def take_line(self, line: bytes) -> None:

@@ -9,7 +9,7 @@ from django.db import Error
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from postern.calls.models import Call, Part
+from postern.calls.models import OPEN_STATES, Call, Part, State
 from postern.runtime import loop
 
 MOST_IN_A_ROW = 128 * 1024
@@ -43,5 +43,6 @@ async def discard(stored: str) -> None:
 
 def unused() -> QuerySet[Part]:
     named = Q(held=OuterRef("mark")) | Q(result=OuterRef("mark"))
-    owner = Call.objects.filter(named, pk=OuterRef("call_id"))
+    # After an outage, a worker may yet store the outcome that names them.
+    owner = Call.objects.filter(named | Q(state__in=(*OPEN_STATES, State.UNKNOWN)), pk=OuterRef("call_id"))
     return Part.objects.filter(~Exists(owner), created_at__lt=timezone.now() - GRACE)

@@ -8,8 +8,6 @@ from email.utils import parsedate_to_datetime
 from http.client import responses
 from typing import Any
 
-import orjson
-
 from postern import slices
 from postern.connections.catalog.dotted import ABSENT, as_text, follow, split
 from postern.connections.catalog.format import Condition, Errors, Wait
@@ -31,7 +29,7 @@ def value_of(reply: Reply) -> Any:
     if "json" in content_type or reply.body[:1] in b"{[":
         try:
             return slices.loads(reply.body.removeprefix(b"\xef\xbb\xbf"))
-        except orjson.JSONDecodeError:
+        except (ValueError, RecursionError):
             pass
     charset = re.search(r'charset="?([\w-]+)', content_type)
     try:

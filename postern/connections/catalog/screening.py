@@ -2,6 +2,7 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from urllib.parse import unquote_plus
 
@@ -23,7 +24,7 @@ _RESERVED_HEADER = re.compile(
     r"|content-length|content-encoding|accept-encoding|forwarded|x-forwarded-.*|x-original-.*|x-rewrite-url"
 )
 _PART_NAME = re.compile(rb"""(?i);\s*name(\*[0-9*]*)?\s*=\s*["']?([^"';\r\n]*)""")
-_DISPOSITION = re.compile(rb"(?i)content-disposition\s*:(?:[^\n]|\n[ \t])*")
+_DISPOSITION = re.compile(rb"(?i)content-disposition(\s*:(?:[^\n]|\n[ \t])*)?")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?(?!(?:utf-?8|us-ascii|iso-8859-1)\b)[^"'\s]""")
 _FORM_PAIR = re.compile(r"(?=[^&;])([^&;=]*)[^&;]*")
 _LOOKS_LIKE_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
@@ -68,12 +69,25 @@ def form_names(text: str) -> Iterator[str]:
 def _is_json(body: bytes) -> bool:
     jsontext.check_size(body)
     try:
-        slices.loads(body, json.loads)
+        if json.detect_encoding(body).startswith("utf-8"):
+            slices.loads(body.removeprefix(BOM_UTF8), json.loads)
+        else:
+            json.loads(body)
     except RecursionError:
         return True
     except ValueError:
         return False
     return True
+
+
+def _dispositions(body: bytes) -> Iterator[bytes]:
+    """Searched a slice at a time, because a file may fill the body."""
+    place = 0
+    while place < len(body):
+        found = _DISPOSITION.search(body, place, place + slices.SLICE + len("content-disposition"))
+        if whole := found and _DISPOSITION.match(body, found.start()):
+            yield whole[1] or b""
+        place = whole.end() if whole else place + slices.SLICE
 
 
 def body_names(request: Request) -> Iterator[str]:
@@ -90,7 +104,7 @@ def body_names(request: Request) -> Iterator[str]:
     if is_form:
         yield from form_names(body.decode("latin-1"))
     if "multipart/" in content_type:
-        for disposition in _DISPOSITION.findall(body):
+        for disposition in _dispositions(body):
             for extended, name in _PART_NAME.findall(disposition):
                 if extended:
                     raise Invalid(

@@ -40,15 +40,14 @@ class Reader:
         self._size = 0
 
     async def body(self, reply: StreamedReply) -> bytes:
-        chunks = [await self._counted(chunk) async for chunk in reply.chunks]
-        return await loop.by_size(self._size, b"".join, chunks)
+        return await loop.joined([await self._counted(chunk) async for chunk in reply.chunks])
 
     def decode(self, data: bytes) -> Json | None:
         """The message, or None if this is not a JSON object."""
         try:
             message = slices.loads(data, _parse)
             slices.dumps(message)  # Refuses what nests too deeply to be stored or passed on.
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, RecursionError):
             return None
         return message if isinstance(message, dict) else None
 
@@ -66,12 +65,10 @@ class Reader:
                 self.retry_seconds = int(value[:9]) / 1000
             elif not line:
                 self.last_event_id = event_id
-                if message := await loop.by_size(sum(map(len, data)), self._decode_pieces, data):
+                text = await loop.joined(data)
+                if message := await loop.by_size(len(text), self.decode, text):
                     yield message
                 data = []
-
-    def _decode_pieces(self, pieces: list[bytes]) -> Json | None:
-        return self.decode(b"".join(pieces))
 
     async def _lines(self, reply: StreamedReply) -> AsyncIterator[list[bytes]]:
         """A long line is left in pieces, because each copy of it would hold up other calls."""

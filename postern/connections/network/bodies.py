@@ -65,14 +65,14 @@ async def scrubbed(chunks: AsyncIterable[bytes], scrubber: Scrubber) -> AsyncGen
         yield tail
 
 
-async def whole(chunks: AsyncIterable[bytes]) -> bytes:
+async def gathered(chunks: AsyncIterable[bytes]) -> list[bytes]:
     pieces, size = [], 0
     async for chunk in chunks:
         size += len(chunk)
         check_size(size)
         await shares.make_room(size)
         pieces.append(chunk)
-    return await loop.by_size(size, b"".join, pieces)
+    return pieces
 
 
 def check_size(size: int) -> None:

@@ -15,6 +15,7 @@ from postern.connections.network import bodies, pools
 from postern.connections.network.addresses import Reach
 from postern.connections.network.exchange import FAULTS, Exchange
 from postern.connections.request import Reply, Request, StreamedReply
+from postern.runtime import loop
 
 if TYPE_CHECKING:
     import httpx2
@@ -34,11 +35,13 @@ async def send(
             body = exchange.body_at_hand()
             if body is None:
                 bodies.check_size(exchange.declared_length or 0)
-                body = await bodies.whole(exchange.chunks())
+                pieces = await bodies.gathered(exchange.chunks())
     except FAULTS as fault:
         raise exchange.failure(fault) from None
     finally:
         exchange.close()
+    if body is None:
+        body = await loop.joined(pieces)  # Waiting for a turn at this is not the service's time.
     exchange.state_length(body)
     return Reply(exchange.status, exchange.headers, body)
 

@@ -44,7 +44,8 @@ async def _read(response: httpx2.Response) -> httpx2.Response:
     headers = CIMultiDict(response.headers.multi_items())
     try:
         chunks = response.aiter_raw()
-        body = await bodies.whole(bodies.inflated(chunks) if bodies.is_compressed(headers) else chunks)
+        plain = bodies.inflated(chunks) if bodies.is_compressed(headers) else chunks
+        body = b"".join(await bodies.gathered(plain))
     finally:
         await response.aclose()
     passed_on = [

@@ -58,11 +58,11 @@ async def handle(exchange: Exchange, caller: Caller, connection: str | None) -> 
             status, response = await _answer_batch(exchange, caller, connection, body)
         else:
             status, response = await _answer(exchange, caller, connection, body, replier)
+        await (replier.finish(response, status) if response else exchange.respond(202))
     except RpcError as error:
-        status, response = error.status, _error(None, error)
+        await replier.finish(_error(None, error), error.status)
     finally:
         replier.stop()
-    await (replier.finish(response, status) if response else exchange.respond(202))
 
 
 async def _read_body(exchange: Exchange, caller: Caller) -> Any:

@@ -40,7 +40,8 @@ class Replier:
             params = params | {key: params[key] + self._shift for key in counts}
         self._last = params["progress"]
         params = {**params, "progressToken": self.token}
-        await self._write(_event({"jsonrpc": "2.0", "method": "notifications/progress", "params": params}))
+        notification = {"jsonrpc": "2.0", "method": "notifications/progress", "params": params}
+        await self._write_event(slices.dumps(notification))
 
     def stop(self) -> None:
         if self._timer:
@@ -48,12 +49,12 @@ class Replier:
             self._timer = None
 
     async def finish(self, response: Json | list[Json], status: int = 200) -> None:
-        is_event = self._writing is not None and self.token is not None
-        body = await loop.by_size(shares.reply_bytes(), _event if is_event else slices.dumps, response)
+        body = await loop.by_size(shares.reply_bytes(), slices.dumps, response)
+        self.stop()
         if self._writing is None:
             await self._exchange.respond(status, body)
         else:
-            await self._write(body)
+            await (self._write(body) if self.token is None else self._write_event(body))
             await self._exchange.end()
 
     def _beat(self) -> None:
@@ -65,14 +66,14 @@ class Replier:
             # JSON may begin with any amount of white space, so a client that asked for no progress gets JSON.
             await self._write(b" " if self.token is None else b": waiting\n\n")
 
-    async def _write(self, chunk: bytes) -> None:
+    async def _write_event(self, message: bytes) -> None:
+        await self._write(b"event: message\ndata: ", message, b"\n\n")
+
+    async def _write(self, *chunks: bytes) -> None:
         self._writing = self._writing or asyncio.Lock()
         async with self._writing:
             if not self._exchange.begun:
                 content_type = "application/json" if self.token is None else "text/event-stream"
                 await self._exchange.begin(200, [("content-type", content_type), *_UNBUFFERED])
-            await self._exchange.write(chunk)
-
-
-def _event(message: Json | list[Json]) -> bytes:
-    return b"".join([b"event: message\ndata: ", slices.dumps(message), b"\n\n"])
+            for chunk in chunks:
+                await self._exchange.write(chunk)

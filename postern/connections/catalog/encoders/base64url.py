@@ -2,6 +2,9 @@
 
 from base64 import urlsafe_b64encode
 
+from postern import slices
+
 
 def convert(value: str | bytes) -> str:
-    return urlsafe_b64encode(value.encode() if isinstance(value, str) else value).decode()
+    data = value.encode() if isinstance(value, str) else value
+    return b"".join(map(urlsafe_b64encode, slices.cut(data))).decode()
