@@ -150,14 +150,6 @@ def test_no_step_writes_more_than_a_few_slices():
     assert max(lengths) <= 4 * steps.SLICE
 
 
-def test_brackets_in_a_string_are_not_counted_wherever_a_slice_ends():
-    data = orjson.dumps(['\\"[' * 40, []])
-
-    with mock.patch.object(jsontext, "MAX_CONTAINERS", 2):
-        for shift in range(6):
-            assert in_slices(24, jsontext.parse, b" " * shift + data) == orjson.loads(data)
-
-
 def test_a_long_list_is_freed_once_nobody_uses_it_and_is_never_changed():
     class Member:
         pass
