@@ -19,7 +19,7 @@ from postern.runtime import events
 
 MAX_BATCH = 256
 # A commit is flushed only where `_turn` asks. SQLite's checkpoints, which every call would wait for, are
-# mostly left to the other connections.
+# mostly left to `checkpoint`.
 _SETTINGS = {
     "sqlite": ["PRAGMA synchronous = NORMAL", "PRAGMA wal_autocheckpoint = 12000"],
     "postgresql": ["SET synchronous_commit = off"],
@@ -37,6 +37,12 @@ def write(outcomes: list[Record], admissions: list[Admission]) -> list[Admission
             connection.close()  # After a database restart, the first batch meets a dead connection.
             break
     return _write(outcomes, admissions)
+
+
+def checkpoint() -> None:
+    """For another thread than the recorder's. It keeps no writer waiting."""
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
 
 def _write(outcomes: list[Record], admissions: list[Admission]) -> list[Admission]:

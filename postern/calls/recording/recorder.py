@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from typing import Any
 
+from django.db import Error, connection
+
 from postern.calls.recording import counting, ledger
 from postern.calls.recording.admission import Admission, is_counted
 from postern.calls.recording.record import Record
@@ -14,6 +16,7 @@ from postern.errors import Unavailable
 from postern.runtime import logs, loop, shares
 
 GATHER_SECONDS = 0.004
+FLUSH_SECONDS = 0.1
 QUIET_TURNS = 6  # Of the loop: as many as a call to a very quick service takes.
 
 logger = logging.getLogger(__name__)
@@ -28,6 +31,7 @@ _queue: list[tuple[Record | Admission, asyncio.Future[Any]]] = []
 _thread = ThreadPoolExecutor(1, thread_name_prefix="recorder")
 _writer: asyncio.Task[None] | None = None
 _catching_up: asyncio.Future[Any] | None = None
+_unflushed = asyncio.Event()
 
 
 async def admit(record: Record) -> Admission:
@@ -79,6 +83,17 @@ async def _keep_catching_up() -> None:
             await catch_up()
 
 
+@loop.service
+async def _keep_flushing() -> None:
+    """On SQLite, any other commit flushes all that the record has left, and keeps every call waiting."""
+    while connection.vendor == "sqlite":
+        await _unflushed.wait()
+        await asyncio.sleep(FLUSH_SECONDS)
+        _unflushed.clear()
+        with suppress(Error):
+            await loop.blocking(ledger.checkpoint)
+
+
 def _unavailable() -> Unavailable:
     return Unavailable(
         "Postern cannot write its record, so it refuses calls. No write was sent. Try again shortly, and "
@@ -124,6 +139,7 @@ async def _write_queue() -> None:
                 if not future.done():
                     future.set_exception(_unavailable())
             continue
+        _unflushed.set()
         for item, future in batch:
             if isinstance(item, Record):
                 in_flight.discard(item.id)
