@@ -1,7 +1,9 @@
 """Calls a second, beside the peers."""
 
+import time
+
 from benchmarks import peers, service
-from benchmarks.load import Load, compare
+from benchmarks.load import Load, run, warm_up
 from benchmarks.stage import (
     Row,
     items,
@@ -76,9 +78,11 @@ def slow_service(stage):
     agent = workspace_with_token(stage.embedded, stage.service).agent(
         {"tools": [items(f"{stage.service}/slow")]}
     )
-    [result] = compare([through_mcp(agent)], 1000, 15, 1)
+    warm_up(load := through_mcp(agent), 1000)
+    time.sleep(2 * service.SLOW_SECONDS)  # The calls that the warm-up left open would be a second thousand.
+    result = run(load, 1000, 15)
     ratio = result.p99_ms / 1000 / service.SLOW_SECONDS
-    measured = f"no error; p99 {result.p99_ms:.0f} ms: **{ratio:.2f} x** the service's"
+    measured = f"no error; median {result.median_ms:.0f} ms; p99 {result.p99_ms:.0f} ms: **{ratio:.2f} x** the service's"
     yield Row(
         "1,000 calls at once to a service that takes 500 ms", measured, "1.5 x; aim 1.2 x", ratio <= 1.5
     )

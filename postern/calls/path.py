@@ -6,7 +6,6 @@ from typing import Any
 
 from django.db import Error
 
-from postern import slices
 from postern.calls.bodies import reply_from_json
 from postern.calls.call import Answer, Ask, Caller, Progress
 from postern.calls.held import waiting
@@ -16,7 +15,7 @@ from postern.calls.recording import parts, recorder
 from postern.calls.recording.admission import earlier_call
 from postern.calls.recording.limits import applying
 from postern.calls.recording.record import Record, dump_bytes
-from postern.connections.request import Reply, StreamedReply
+from postern.connections.request import StreamedReply
 from postern.errors import Denied, OutcomeUnknown, PosternError, Unavailable
 from postern.runtime import logs, loop, shares
 
@@ -99,8 +98,7 @@ async def carry_out(prepared: Prepared, record: Record, progress: Progress | Non
     try:
         result = await prepared.carry_out(record, progress, may_stream=may_stream)
         if record.fingerprint and not isinstance(result, StreamedReply):
-            size = len(result.body) if isinstance(result, Reply) else slices.weight(result)
-            stored = await loop.by_size(size, lambda: dump_bytes(prepared.stored(result)))
+            stored = await loop.by_size(shares.reply_bytes(), lambda: dump_bytes(prepared.stored(result)))
             record.result = await parts.store(record.id, stored)
         if not record.error:
             record.finish("succeeded")

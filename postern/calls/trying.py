@@ -10,7 +10,7 @@ from postern.calls.call import Caller
 from postern.calls.held import waiting
 from postern.calls.models import Call
 from postern.errors import NotFound, PosternError
-from postern.runtime import jobs
+from postern.runtime import jobs, shares
 from postern.workspaces import changes
 from postern.workspaces.models import Membership
 
@@ -50,6 +50,7 @@ async def _try(args: dict[str, Any]) -> dict[str, Any]:
     agent = await live.by_id(args["agent_id"])
     if agent is None:
         raise NotFound("The agent has been deleted. Nothing was sent.")
+    shares.Claim(agent.id, calls=0)
     try:
         answer = await operations.call(Caller(agent, None, DOOR, tried_by=args["by"]), **args["asked"])
     except PosternError as error:
