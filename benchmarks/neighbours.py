@@ -48,6 +48,8 @@ def stalls(stage):
     with stage.postern(workers=1) as installation, ProcessPoolExecutor(1) as pool:
         small, large = two_agents(installation, stage)
         sender = _send_huge, installation.gateway_url, dict(large.http.headers)
+        alone = [slowest_beside(pool.submit(time.sleep, 3), small) for _ in range(stage.rounds)]
+        yield Row("An agent's slowest call in 3 s alone", f"**{statistics.median(alone):.0f} ms**")
         for name in sized_calls(100):
             waits = [slowest_beside(pool.submit(*sender, name), small) for _ in range(stage.rounds)]
             measured = f"**{statistics.median(waits):.0f} ms**"

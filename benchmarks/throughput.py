@@ -82,7 +82,8 @@ def slow_service(stage):
     time.sleep(2 * service.SLOW_SECONDS)  # The calls that the warm-up left open would be a second thousand.
     result = run(load, 1000, 15)
     ratio = result.p99_ms / 1000 / service.SLOW_SECONDS
-    measured = f"no error; median {result.median_ms:.0f} ms; p99 {result.p99_ms:.0f} ms: **{ratio:.2f} x** the service's"
+    measured = f"no error; median {result.median_ms:.0f} ms; "
+    measured += f"p99 {result.p99_ms:.0f} ms: **{ratio:.2f} x** the service's"
     yield Row(
         "1,000 calls at once to a service that takes 500 ms", measured, "1.5 x; aim 1.2 x", ratio <= 1.5
     )
