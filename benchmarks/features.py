@@ -9,9 +9,9 @@ from functools import partial
 from itertools import count
 
 from benchmarks.scale import RULE, copy_calls
-from benchmarks.stage import Row, items, workspace_with_token
+from benchmarks.stage import METRICS_TOKEN, Row, items, workspace_with_token
 from tests.rig.clients import expect
-from tests.rig.people import member
+from tests.rig.people import Person, member
 
 CATALOG = (
     *("github", "slack", "discord", "calendly", "pipedrive", "linear", "notion", "sentry"),
@@ -92,6 +92,9 @@ class Case:
     def new_path(self, suffix=""):
         return self.folder / f"{next(self.numbers)}{suffix}"
 
+    def sign_in(self):
+        assert Person(self.installation, self.person.email, self.person.password).sign_in().is_redirect
+
     def decide(self):
         for _ in range(self.size.decisions):
             self.agent.call("items.create_item", title=str(next(self.numbers)))
@@ -160,6 +163,13 @@ FEATURES = {
     "API: export calls as JSON Lines": lambda case: case.api("/calls/export"),
     "API: preview an OpenAPI import": lambda case: case.api(
         "/connector-imports/preview", {"document": description(case.size.operations)}
+    ),
+    "Console: sign in with a password": lambda case: case.sign_in,
+    "`/metrics`": lambda case: partial(
+        case.installation.client(case.installation.url, METRICS_TOKEN).get, "/metrics"
+    ),
+    "`postern setup`, of another workspace": lambda case: case.command(
+        "setup", "--email=admin@example.com", f"--workspace=team-{next(case.numbers)}"
     ),
     "`postern connector import`": Case.import_by_command,
     "`postern connector check`, of the catalog": lambda case: case.command("connector", "check"),

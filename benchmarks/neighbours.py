@@ -15,6 +15,8 @@ from benchmarks.stage import Row, items_agent
 
 HUGE = 30_000_000
 
+_prepared = []
+
 
 def small_call(agent):
     began = time.perf_counter()
@@ -38,20 +40,29 @@ def two_agents(installation, stage):
     return agents
 
 
-def _send_huge(url, headers, name):
-    with httpx.Client(base_url=url, headers=headers, timeout=300) as client:
-        post(client, *sized_calls(HUGE)[name])
+def _prepare_huge(url, headers, name):
+    """In the sender's process, before the clock runs."""
+    _prepared[:] = httpx.Client(base_url=url, headers=headers, timeout=300), *sized_calls(HUGE)[name]
+
+
+def _send_huge():
+    with _prepared[0]:
+        post(*_prepared)
     time.sleep(0.3)  # Its memory is freed after the answer.
 
 
 def stalls(stage):
     with stage.postern(workers=1) as installation, ProcessPoolExecutor(1) as pool:
         small, large = two_agents(installation, stage)
-        sender = _send_huge, installation.gateway_url, dict(large.http.headers)
+
+        def slowest_beside_huge(name):
+            pool.submit(_prepare_huge, installation.gateway_url, dict(large.http.headers), name).result()
+            return slowest_beside(pool.submit(_send_huge), small)
+
         alone = [slowest_beside(pool.submit(time.sleep, 3), small) for _ in range(stage.rounds)]
         yield Row("An agent's slowest call in 3 s alone", f"**{statistics.median(alone):.0f} ms**")
         for name in sized_calls(100):
-            waits = [slowest_beside(pool.submit(*sender, name), small) for _ in range(stage.rounds)]
+            waits = [slowest_beside_huge(name) for _ in range(stage.rounds)]
             measured = f"**{statistics.median(waits):.0f} ms**"
             yield Row(f"Another agent's slowest call beside 30 MB. {name}", measured)
 

@@ -13,6 +13,7 @@ from benchmarks import load, peers, service
 from tests.rig import Installation, Process, free_port
 from tests.rig.programs import listening
 
+METRICS_TOKEN = secrets.token_hex(20)
 NGINX = """
 daemon off; worker_processes 1; pid nginx.pid; error_log stderr;
 events { worker_connections 4096; }
@@ -79,7 +80,11 @@ class Stage(ExitStack):
         folder = self.folder()
         (connectors := folder / "connectors").mkdir()
         shutil.copy(load.HERE / "items.yaml", connectors)
-        env = {"POSTERN_CONNECTORS": connectors, "POSTERN_LOG_LEVEL": ""}
+        env = {
+            "POSTERN_CONNECTORS": connectors,
+            "POSTERN_LOG_LEVEL": "",
+            "POSTERN_METRICS_TOKEN": METRICS_TOKEN,
+        }
         installation = Installation(folder, env=env, **options)
         installation.everything_stored = str  # Searching millions of records for secrets is the tests' work.
         with installation:
