@@ -9,6 +9,7 @@ from postern.agents.cedar.engine import ATTRIBUTES, RuleSet
 from postern.agents.cedar.rules import HTTP, SERVER_TOOL, TOOL
 from postern.agents.decision import Decision, Outlook
 from postern.connections.request import Access, Request
+from postern.runtime import loop
 
 if TYPE_CHECKING:
     from postern.connections.connection import Connection
@@ -68,6 +69,7 @@ class Policy:
         """`key` is an action, a connection, and the action's first attributes: None for an unknown one."""
         if case := self._cases.get(key):
             return case
+        loop.slow_ahead()
         action, server, *values = key
         known = {
             name: value for name, value in zip(ATTRIBUTES[action], values, strict=False) if value is not None

@@ -13,8 +13,9 @@ from postern.connections.connection import Connection
 from postern.connections.mcp import tools as server_tools
 from postern.connections.request import Access
 from postern.errors import PosternError
-from postern.runtime import shares
+from postern.runtime import loop, shares
 
+_BYTES_A_TOOL = 200  # Listing one takes about as long as parsing this much.
 _WAITS = " A person approves each call first."
 
 
@@ -39,28 +40,35 @@ async def _tools_of(agent: LiveAgent, connection: Connection) -> list[Tool]:
     if connection.kind != "mcp":
         async with shares.of[agent.id].listing:
             await asyncio.sleep(0)  # Other agents' calls pass between one connection and the next.
-            return [*await _operations(agent, connection), *_raw_request(agent, connection)]
+            size = len(connection.operations) * _BYTES_A_TOOL  # An imported connector may have thousands.
+            return await loop.by_size(
+                size, lambda: [*_operations(agent, connection), *_raw_request(agent, connection)]
+            )
     try:
         available = await sending.to_server(connection, partial(server_tools.available, connection))
     except PosternError:
         return []  # A server that is down costs the agent only its own tools.
+    return await loop.by_size(
+        len(available) * _BYTES_A_TOOL, _permitted, agent, connection, [*available.values()]
+    )
+
+
+def _permitted(
+    agent: LiveAgent, connection: Connection, available: list[server_tools.ServerTool]
+) -> list[Tool]:
     return [
         Tool(connection.name, tool.name, tool.access, "mcp", tool.definition)
-        for tool in available.values()
+        for tool in available
         if agent.policy.outlook(connection, tool.name, tool.access).effect != "deny"
     ]
 
 
-async def _operations(agent: LiveAgent, connection: Connection) -> list[Tool]:
-    found = []
-    for count, (name, operation) in enumerate(connection.operations.items(), 1):
-        if count % 32 == 0:
-            await asyncio.sleep(0)  # An imported connector may have thousands, and other calls are waiting.
+def _operations(agent: LiveAgent, connection: Connection) -> Iterable[Tool]:
+    for name, operation in connection.operations.items():
         effect = agent.policy.outlook(connection, name, operation.access).effect
         if effect != "deny":
             description = operation.summary + (_WAITS if effect == "approval" else "")
-            found.append(_tool(connection, name, operation.access, description, operation.input_schema))
-    return found
+            yield _tool(connection, name, operation.access, description, operation.input_schema)
 
 
 def _raw_request(agent: LiveAgent, connection: Connection) -> Iterable[Tool]:

@@ -64,7 +64,8 @@ async def prepare(ask: Ask, record: Record, lookups: dict[str, Any] | None = Non
 async def _look_up(connection: Connection, record: Record, request: Request) -> Reply:
     """A lookup comes before the decision, but not for an operation that policy could never allow."""
     access = connection.operations[record.operation].access
-    if record.agent.policy.outlook(connection, record.operation, access).effect == "deny":
+    outlook = await loop.by_size(0, record.agent.policy.outlook, connection, record.operation, access)
+    if outlook.effect == "deny":
         record.effect = "deny"
         raise Denied(
             f"{connection.name}.{record.operation} is denied: no policy permits it. Nothing was sent. "

@@ -34,8 +34,8 @@ _URL_SIGNS = "%/?#\\:@!$&'()*+,;=[]"
 
 
 def from_arguments(arguments: dict[str, Any]) -> RawAsk:
-    for place, reason in misfits.of(arguments, _validator, SCHEMA):
-        raise Invalid(f"{place or 'arguments'}: {reason}. Nothing was sent.", code="invalid_arguments")
+    if found := misfits.of(arguments, _validator, SCHEMA):
+        raise Invalid(f"{found[0]}. Nothing was sent.", code="invalid_arguments")
     if slices.weight([arguments.get(name) for name in ("path", "query", "headers")]) > slices.LONG:
         message = (
             "The path, query or headers are far too long. Nothing was sent. Put long values in the body."

@@ -1,4 +1,8 @@
-"""Says where and why arguments do not fit their JSON Schema."""
+"""Says where and why arguments do not fit their JSON Schema.
+
+The library describes every fault, at about 8 µs each, and keeps the interpreter until it is done. So the
+longer the arguments are, the less it is asked.
+"""
 
 from itertools import islice
 from typing import Any, NamedTuple
@@ -7,40 +11,50 @@ import orjson
 from jsonschema_rs import ValidationError, ValidationErrorKind, Validator
 
 from postern import slices
+from postern.runtime import loop
 
 MOST_NAMED = 5
-# The library describes every fault, at about 8 µs each, and keeps the interpreter until it is done.
-MOST_EXAMINED = 50_000
+# Weights, of about 2,000 and 16,000 values. Up to the first, several faults are named; up to the second, one.
+SHORT, MOST_EXAMINED = 50_000, 400_000
 
 
 class Misfit(NamedTuple):
     place: str  # A dotted path. Empty for the arguments as a whole.
     reason: str
 
+    def __str__(self) -> str:
+        return f"{self.place}: {self.reason}" if self.place else self.reason
+
 
 def of(arguments: dict[str, Any], validator: Validator, schema: dict[str, Any]) -> list[Misfit]:
-    """The first few. Of a long argument, it only tells what that should be."""
     if validator.is_valid(arguments):
         return []
-    short, room = {}, MOST_EXAMINED
-    long: list[str] = []
+    if slices.weight(arguments) > SHORT // 10:
+        loop.slow_ahead()
+    short, long = _split(arguments, SHORT)
+    if long and not _split(arguments, MOST_EXAMINED)[1]:
+        try:
+            validator.validate(arguments)
+        except ValidationError as error:
+            return [_described(error)]
+    errors = (error for error in validator.iter_errors(short) if not long or _stands(error, arguments))
+    return [_described(error) for error in islice(errors, MOST_NAMED)] or [_unexamined(long, schema)]
+
+
+def _split(arguments: dict[str, Any], room: int) -> tuple[dict[str, Any], list[str]]:
+    """Those that fit in the room, and the names of the first few that do not."""
+    fitting: dict[str, Any] = {}
+    others: list[str] = []
     for name, value in arguments.items():
-        weight = slices.weight([name, value]) if type(value) is not str else _text_weight(name, value)
+        # A text has few faults, however long it is.
+        weight = slices.weight([name]) + (len(value) // 20 if type(value) is str else slices.weight(value))
         if weight <= room:
-            short[name], room = value, room - weight
-        elif len(long) < MOST_NAMED:
-            long.append(name)
+            fitting[name], room = value, room - weight
+        elif len(others) < MOST_NAMED:
+            others.append(name)
         else:
             break
-    errors = (error for error in validator.iter_errors(short) if not long or _stands(error, arguments))
-    if found := [_described(error) for error in islice(errors, MOST_NAMED)]:
-        return found
-    return [_unexamined(name, schema) for name in long]
-
-
-def _text_weight(name: str, text: str) -> int:
-    """A text has few faults, however long it is."""
-    return slices.weight([name, ""]) + len(text) // 20
+    return fitting, others
 
 
 def _stands(error: ValidationError, arguments: dict[str, Any]) -> bool:
@@ -56,8 +70,10 @@ def _described(error: ValidationError) -> Misfit:
     return Misfit(".".join(map(str, error.instance_path)), reason)
 
 
-def _unexamined(name: str, schema: dict[str, Any]) -> Misfit:
-    wanted = schema.get("properties", {}).get(name, schema)
-    if isinstance(wanted, dict):
-        wanted = {key: rule for key, rule in wanted.items() if key != "description"}
-    return Misfit(name[:80], f"this long value must fit the schema {orjson.dumps(wanted).decode()[:300]}")
+def _unexamined(names: list[str], schema: dict[str, Any]) -> Misfit:
+    wanted = {name[:80]: schema.get("properties", {}).get(name, {}) for name in names}
+    return Misfit(
+        "",
+        "The arguments do not fit the tool's schema, and are too long for Postern to say where. It has not "
+        f"looked into these, shown with their schemas: {orjson.dumps(wanted).decode()[:600]}",
+    )

@@ -40,6 +40,11 @@ _services: list[Routine] = []
 _clean_ups: list[Routine] = []
 _running_services: list[asyncio.Task[None]] = []
 _spawned: set[asyncio.Task[Any]] = set()
+_is_trying = False
+
+
+class _Slow(Exception):
+    pass
 
 
 def service(function: R) -> R:
@@ -80,13 +85,31 @@ async def blocking(function: Callable[..., T], *args: Any) -> T:
 
 async def by_size(size: int, function: Callable[..., T], *args: Any) -> T:
     """Work on `size` bytes of input: on a thread, if it could hold up other calls."""
-    if size <= SMALL_BYTES:
+    try:
+        if size <= SMALL_BYTES:
+            return _try_here(function, args)
+        if size <= LARGE_BYTES:  # A thread would cost more than the work.
+            async with _turn():
+                await asyncio.sleep(0)
+                return _try_here(function, args)
+    except _Slow:
+        pass
+    return await compute(function, *args)
+
+
+def slow_ahead() -> None:
+    """Has `by_size` begin its work again on a thread, so nothing before this may matter if done twice."""
+    if _is_trying and threading.current_thread().name == "loop":
+        raise _Slow
+
+
+def _try_here(function: Callable[..., T], args: tuple[Any, ...]) -> T:
+    global _is_trying
+    _is_trying = True
+    try:
         return function(*args)
-    if size > LARGE_BYTES:
-        return await compute(function, *args)
-    async with _turn():  # A thread would cost more than the work.
-        await asyncio.sleep(0)
-        return function(*args)
+    finally:
+        _is_trying = False
 
 
 async def dumps(value: Any) -> bytes:

@@ -33,5 +33,4 @@ def serve(application: Callable[..., Any], sock: socket.socket) -> None:
         signal.signal(number, server.handle_exit)
     # A full collection would walk all that start-up made, and add about 200 ms to the request that met it.
     gc.freeze()
-    gc.set_threshold(20_000, 10, 20)
     server.run([sock])

@@ -1,5 +1,7 @@
 """Policies as people save them, and as would crash Cedar."""
 
+from subprocess import PIPE, Popen
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -92,8 +94,11 @@ def test_a_crash_in_cedar_ends_only_the_child(monkeypatch):
 
 
 def test_a_child_that_takes_too_long_is_a_refusal(monkeypatch):
-    monkeypatch.setattr(vetting, "TIME_LIMIT", 0)
+    silent = Popen(["sleep", "600"], stdin=PIPE, stdout=PIPE, text=True)
+    monkeypatch.setattr(vetting, "_idle", [silent])
+    monkeypatch.setattr(vetting, "TIME_LIMIT", 0.05)
     assert "could not read" in refusal(f'@id("slow") {HEAD};')[1]
+    assert silent.poll() is not None
 
 
 def test_a_child_is_kept_between_trials_and_replaced_if_it_dies(monkeypatch):

@@ -1,18 +1,24 @@
 """Calls that are long enough to be read in slices and stored in parts."""
 
+import asyncio
 import random
+import threading
 from codecs import BOM_UTF8
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import cedarpy
 import orjson
 import pytest
 from django.utils import timezone
 
 from postern import slices
+from postern.agents.policy import Policy
 from postern.calls.models import Call, Part
 from postern.calls.recording import parts, pruning
 from postern.connections.mcp.definitions import ServerTool
 from postern.errors import Invalid
+from postern.runtime import loop
 from tests.rig import eventually, secret
 from tests.rig.agents import http_agent, outcome, refusal
 
@@ -95,9 +101,9 @@ def test_parts_go_once_no_call_names_them():
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"labels": [1] * 1_000_000}, 'labels: this long value must fit the schema {"type":"array"'),
-        ({"labels": ["a"] * 9000, "title": 5}, 'title: 5 is not of type "string"'),
-        ({"labels": ["a", 2]}, 'labels.1: 2 is not of type "string"'),
+        ({"labels": [1] * 1_000_000}, 'shown with their schemas: {"labels":{"type":"array"'),
+        ({"labels": ["a"] * 90_000, "title": 5}, 'title: 5 is not of type "string"'),
+        ({"body": "x" * 60_000, "labels": ["a"] * 9000 + [2]}, 'labels.9000: 2 is not of type "string"'),
     ],
     ids=["the long one", "a short one beside it", "an item"],
 )
@@ -109,7 +115,7 @@ def test_an_argument_that_does_not_fit_is_named_however_long_the_call(workspace,
     reply = agent.call("github.create_issue", **{"owner": "a", "repo": "b", "title": "c"} | arguments)
 
     assert refusal(reply) == (422, "invalid_arguments")
-    assert reply.json()["error"]["message"].startswith(cause)
+    assert cause in reply.json()["error"]["message"]
     assert service.requests == []
 
 
@@ -119,8 +125,8 @@ def test_a_long_argument_is_not_blamed_for_one_that_is_missing():
 
     tool.validate({"text": "x" * 2**21, "to": 1})
     with pytest.raises(Invalid, match='"to" is a required property'):
-        tool.validate({"text": "x" * 2**21})
-    with pytest.raises(Invalid, match=r'text: this long value must fit the schema ."maxLength":2097152'):
+        tool.validate({"text": "x" * 2**24})
+    with pytest.raises(Invalid, match=r"text: .* is longer than"):
         tool.validate({"text": "x" * 2**22, "to": 1})
 
 
@@ -139,3 +145,26 @@ def test_a_refused_name_is_found_in_a_long_body_wherever_a_slice_ends(workspace,
 
     assert [reply.status_code for reply in replies] == [403] * 5 + [422] * 2
     assert service.requests == []
+
+
+def test_a_long_policy_is_worked_out_off_the_event_loop(monkeypatch):
+    rule = 'permit (principal, action, resource) when { context.args.hasTag("a%d") };'
+    policy, threads = Policy("".join(rule % number for number in range(40))), []
+    partially = cedarpy.is_authorized_partial
+
+    def noting(*arguments):
+        threads.append(threading.current_thread().name)
+        return partially(*arguments)
+
+    async def decide():
+        return [
+            (await loop.by_size(0, policy.decide_tool, "a", "b", "read", {name: 1})).effect
+            for name in ("a7", "b")
+        ]
+
+    monkeypatch.setattr(cedarpy, "is_authorized_partial", noting)
+    with ThreadPoolExecutor(
+        1, initializer=lambda: setattr(threading.current_thread(), "name", "loop")
+    ) as pool:
+        assert pool.submit(asyncio.run, decide()).result() == ["allow", "deny"]
+    assert len(threads) == 1 and "loop" not in threads

@@ -1,4 +1,4 @@
-"""Turns a page into text. All but plain UTF-8 goes to another process, so that it holds up no other call."""
+"""Turns a page into text. HTML and rare character sets go to another process, so as to hold up no call."""
 
 import asyncio
 import multiprocessing
@@ -20,6 +20,11 @@ MAX_SECONDS = 20
 LARGE_BYTES = 1024 * 1024
 PROCESSES = {"small": 2, "large": 1}  # Apart, so that no small page waits behind a large one.
 
+_PLAIN: dict[str | None, str] = {
+    None: "utf-8-sig",
+    "utf-8": "utf-8-sig",
+    **{name: name for name in ("us-ascii", "iso-8859-1", "windows-1252")},
+}
 _pools: dict[str, ProcessPoolExecutor] = {}
 
 
@@ -32,9 +37,9 @@ class Page(NamedTuple):
 
 async def part(page: Page, number: int) -> tuple[str, int] | None:
     """One part of its text, and how many there are. None for a binary file."""
-    if not page.is_html and page.charset in (None, "utf-8"):
+    if not page.is_html and (codec := _PLAIN.get(page.charset)):
         # A part at a time, so that the loop gets the interpreter in between.
-        reader = TextIOWrapper(BytesIO(page.body), "utf-8-sig", errors="replace", newline="")
+        reader = TextIOWrapper(BytesIO(page.body), codec, errors="replace", newline="")
         parts = iter(partial(reader.read, PART_CHARACTERS), "")
         return await loop.by_size(len(page.body), _pick, parts, number)
     size = "large" if len(page.body) > LARGE_BYTES else "small"

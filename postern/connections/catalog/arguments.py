@@ -126,7 +126,7 @@ class Arguments:
         if missing := [name for name in self._required if name not in arguments]:
             raise bad_argument(f"Missing arguments: {', '.join(missing)}", missing[0])
         if found := misfits.of(arguments, self._validator, self.schema):
-            raise bad_argument("; ".join(map(": ".join, found)), found[0].place)
+            raise bad_argument("; ".join(map(str, found)), found[0].place)
         if self._either:
             self._check_either(arguments)
         return arguments

@@ -113,9 +113,8 @@ class ServerTool:
         given = {name: value for name, value in arguments.items() if value is not None}
         if not (found := misfits.of(given, self._validator, self.definition["inputSchema"])):
             return
-        field, message = found[0]
         raise Invalid(
-            f"Bad arguments for {self.name}: {field + ': ' if field else ''}{message}. Nothing was sent.",
+            f"Bad arguments for {self.name}: {found[0]}. Nothing was sent.",
             code="invalid_arguments",
-            field=field,
+            field=found[0].place,
         )

@@ -105,6 +105,11 @@ async def close() -> None:
         await _pools.pop(key).close()
 
 
+@loop.service
+async def _load_authorities() -> None:
+    await asyncio.to_thread(tls_context)  # The first call would do it on the loop.
+
+
 @cache
 def tls_context() -> ssl.SSLContext:
     """Trusts the system's authorities or those in SSL_CERT_FILE, and the public ones as well."""
