@@ -59,7 +59,7 @@ def many_agents(stage):
     spec = {"tools": [items(stage.upstream, "read", name) for name in names], "policy": {"tools": policy}}
     with stage.postern() as installation, ThreadPoolExecutor(4) as pool:
         workspace = workspace_with_token(installation, stage.upstream)
-        agents = list(pool.map(lambda _: workspace.agent(spec), range(1000)))
+        agents = list(pool.map(lambda number: workspace.agent(spec, f"agent-{number}"), range(1000)))
 
         def recorded():
             return installation.sql("SELECT count(*) FROM calls_call")[0][0]
