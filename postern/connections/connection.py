@@ -17,6 +17,7 @@ from postern.connections.network.addresses import Reach
 from postern.connections.request import Reply, Request, Send
 from postern.connections.spec import ConnectionSpec
 from postern.errors import Denied, Invalid, NotFound, PosternError, nearest
+from postern.runtime import loop
 
 __all__ = ["Connection", "Plan"]
 
@@ -98,10 +99,14 @@ class Connection:
         """`size` is that of the arguments, in bytes."""
         found = self.operations.get(operation)
         if not found or not self._planner:
-            names = [f"{self.name}.{name}" for name in self.operations] or [f"{self.name}.request"]
-            wanted = f"{self.name}.{operation[:80]}"
-            raise NotFound(f"There is no tool {wanted!r}. {nearest(wanted, names)}", code="unknown_tool")
+            raise await loop.by_size(0, self._unknown, operation)
         return await self._planner.plan(found, arguments, send, lookups, size)
+
+    def _unknown(self, operation: str) -> NotFound:
+        loop.slow_ahead()
+        names = [f"{self.name}.{name}" for name in self.operations] or [f"{self.name}.request"]
+        wanted = f"{self.name}.{operation[:80]}"
+        return NotFound(f"There is no tool {wanted!r}. {nearest(wanted, names)}", code="unknown_tool")
 
     async def run(self, plan: Plan, send: Send) -> Any:
         """A list that has a further page is a `catalog.Paged`."""

@@ -14,6 +14,7 @@ from postern.gateway import links
 from postern.gateway.callers import MAX_WAIT
 from postern.gateway.exchange import Exchange
 from postern.gateway.relay import answer_headers, relay
+from postern.runtime import loop
 
 _HOST = re.compile(r"[\w.:\[\]-]{1,255}", re.ASCII)
 _CALL_ID = re.compile(r"call_[0-9a-f]{1,35}")
@@ -125,7 +126,8 @@ async def _list_tools(exchange: Exchange, caller: Caller) -> None:
 
 async def _unknown_tool(caller: Caller, name: str) -> NotFound:
     known = [f"{tool.connection}.{tool.name}" for tool in await listing.tools(caller.agent)]
-    message = f"This agent has no tool named '{name[:128]}'. Nothing was sent. {nearest(name, known)}"
+    hint = await loop.compute(nearest, name, known)
+    message = f"This agent has no tool named '{name[:128]}'. Nothing was sent. {hint}"
     return NotFound(message, code="unknown_tool")
 
 

@@ -2,7 +2,7 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from itertools import chain
@@ -37,6 +37,13 @@ def write(outcomes: list[Record], admissions: list[Admission]) -> list[Admission
             connection.close()  # After a database restart, the first batch meets a dead connection.
             break
     return _write(outcomes, admissions)
+
+
+def write_other(change: Callable[[], object]) -> None:
+    """It reaches the disk no later than the next durable batch."""
+    _connect()
+    with _turn(durable=False):
+        change()
 
 
 def checkpoint() -> None:

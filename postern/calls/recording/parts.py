@@ -1,6 +1,5 @@
 """Stores a long `held` or `result` in parts. In one commit, it would hold up every other call's record."""
 
-import asyncio
 import secrets
 from contextlib import suppress
 from datetime import timedelta
@@ -10,11 +9,10 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from postern.calls.models import OPEN_STATES, Call, Part, State
-from postern.runtime import loop
+from postern.calls.recording import recorder
 
 MOST_IN_A_ROW = 128 * 1024
 PART_BYTES = 512 * 1024
-PAUSE_SECONDS = 0.003  # SQLite has one writer, and the recorder must get its turn.
 GRACE = timedelta(hours=1)  # Parts are stored before the row that names them.
 
 
@@ -26,8 +24,7 @@ async def store(call_id: str, data: bytes) -> str:
         with suppress(Error):  # The recorder keeps an outcome until the database takes it.
             for number, start in enumerate(starts):
                 part = Part(call_id=call_id, mark=mark, number=number, data=data[start : start + PART_BYTES])
-                await loop.blocking(part.save)
-                await asyncio.sleep(PAUSE_SECONDS)
+                await recorder.between_batches(part.save)
             return mark
     return data.decode()
 
@@ -37,8 +34,7 @@ async def discard(stored: str) -> None:
     if stored.startswith(Part.SIGN):
         with suppress(Error):  # Pruning finds it later.
             for number in range(Part.count_in(stored)):
-                await loop.blocking(Part.objects.filter(mark=stored, number=number).delete)
-                await asyncio.sleep(PAUSE_SECONDS)
+                await recorder.between_batches(Part.objects.filter(mark=stored, number=number).delete)
 
 
 def unused() -> QuerySet[Part]:

@@ -19,7 +19,7 @@ from postern.workspaces.models import Link, PasswordAttempts
 
 PAYLOAD_LIFE = timedelta(days=1)
 BATCH = 250
-PARTS_A_BATCH = 4
+PARTS_A_BATCH = 2
 TURN_SECONDS = 0.5  # The other sweeps share this thread.
 PAUSE_SECONDS = 0.01  # SQLite has one writer, and the recorder must get its turn.
 

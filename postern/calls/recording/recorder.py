@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from typing import Any
@@ -65,6 +66,12 @@ def finish(record: Record) -> asyncio.Future[Any]:
     return _submit(record)
 
 
+async def between_batches(change: Callable[[], object]) -> None:
+    """For one of many changes in a row, which from another thread would keep the record from SQLite."""
+    await asyncio.get_running_loop().run_in_executor(_thread, ledger.write_other, change)
+    await _flush()  # Which also gives other processes their turn.
+
+
 async def catch_up() -> None:
     """Stores the outcomes that the database refused, or raises. Callers share one attempt."""
     global _catching_up
@@ -86,10 +93,15 @@ async def _keep_catching_up() -> None:
 @loop.service
 async def _keep_flushing() -> None:
     """On SQLite, any other commit flushes all that the record has left, and keeps every call waiting."""
-    while connection.vendor == "sqlite":
+    while True:
         await _unflushed.wait()
         await asyncio.sleep(FLUSH_SECONDS)
         _unflushed.clear()
+        await _flush()
+
+
+async def _flush() -> None:
+    if connection.vendor == "sqlite":
         with suppress(Error):
             await loop.blocking(ledger.checkpoint)
 

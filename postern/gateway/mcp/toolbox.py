@@ -77,7 +77,8 @@ class Toolbox:
     async def _unknown(self, name: str, connection: Connection | None, error: PosternError) -> PosternError:
         offered = await self.definitions(connection.name) if connection else []
         known = [tool["name"] for tool in offered or await self.definitions()]
-        message = f"There is no tool named '{name[:128]}'. Nothing was sent. {nearest(name, known)}"
+        hint = await loop.compute(nearest, name, known)
+        message = f"There is no tool named '{name[:128]}'. Nothing was sent. {hint}"
         return NotFound(message, code=error.code, **error.details)
 
 
