@@ -50,7 +50,7 @@ async def _try(args: dict[str, Any]) -> dict[str, Any]:
     agent = await live.by_id(args["agent_id"])
     if agent is None:
         raise NotFound("The agent has been deleted. Nothing was sent.")
-    shares.Claim(agent.id, calls=0)
+    shares.Claim(agent.id, calls=0)  # It learns the reply's size, and takes the agent's own turns.
     try:
         answer = await operations.call(Caller(agent, None, DOOR, tried_by=args["by"]), **args["asked"])
     except PosternError as error:

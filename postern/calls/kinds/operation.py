@@ -32,5 +32,5 @@ class OperationCall(Prepared):
         result = await self.connection.run(self.plan, partial(sending.send, self.connection, record))
         if isinstance(result, Paged):
             record.detail = (record.detail or {}) | {"next": result.next}
-            return list(result)
+            return list(result)  # `slices.weight` does not look into a subclass.
         return result
