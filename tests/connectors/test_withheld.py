@@ -7,7 +7,8 @@ import pytest
 from multidict import CIMultiDict
 
 from postern.connections.catalog.withholding import Withheld
-from postern.connections.request import StreamedReply
+from postern.connections.request import Reply, StreamedReply
+from postern.slices import SLICE
 from tests.connections.catalog.desk import connect
 from tests.rig import secret
 from tests.rig.mcp_clients import call, text
@@ -44,6 +45,17 @@ def test_a_value_is_hidden_wherever_a_chunk_ends():
 
     for size in (1, 7, 300, 1000):
         assert asyncio.run(received(size)) == b'{"client_secret": "[redacted]", "client_secret_count": 1}'
+
+
+def test_a_value_in_a_whole_reply_is_hidden_wherever_a_slice_ends():
+    gap = b" " * 400
+    for before in range(0, 1200, 7):
+        start = b'{"client_secret_count": 1,%b"client_secret"%b:%b"' % (b" " * (SLICE - before), gap, gap)
+        reply = Reply(200, CIMultiDict({"content-type": "application/json"}), start + b"s" * 300 + b'"}')
+
+        asyncio.run(Withheld(["client_secret"]).take_from(reply))
+
+        assert reply.body == start + b'[redacted]"}'
 
 
 def test_a_reading_tool_of_an_mcp_server_hides_it_too(workspace, service):

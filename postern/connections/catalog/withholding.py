@@ -18,6 +18,7 @@ class Withheld:
 
     def __init__(self, keys: Collection[str]) -> None:
         names = "|".join(map(re.escape, sorted(keys)))
+        self._keys = re.compile(names.encode())
         self._values = re.compile(rf'((?:{names})(?:\\?"\s*:\s*\\?"|=))[^"\\&\s]+'.encode())
 
     async def take_from(self, reply: Reply | StreamedReply) -> None:
@@ -33,20 +34,23 @@ class Withheld:
         return slices.loads(self._whole(slices.dumps(value)))
 
     def _whole(self, data: bytes) -> bytes:
-        pieces, held = [], b""
-        for chunk in slices.cut(data):
-            piece, held = self._split(held + chunk)
-            pieces.append(piece)
-        return b"".join([*pieces, held])
+        """Keys are searched for a slice at a time. What follows one is read however long it is."""
+        pieces, done, place = [], 0, 0
+        while place < len(data):
+            if not (key := self._keys.search(data, place, place + slices.SLICE + _HELD)):
+                place += slices.SLICE
+            elif found := self._values.match(data, key.start()):
+                pieces += [data[done : found.start()], found.expand(_REPLACEMENT)]
+                done = place = found.end()
+            else:
+                place = key.start() + 1
+        return b"".join([*pieces, data[done:]])
 
     async def _stream(self, chunks: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
+        """A value that a chunk cuts short is replaced, and then again together with its rest."""
         held = b""
         async for chunk in chunks:
-            piece, held = self._split(held + chunk)
-            yield piece
+            data = self._values.sub(_REPLACEMENT, held + chunk)
+            held = data[-_HELD:]
+            yield data[:-_HELD]
         yield held
-
-    def _split(self, data: bytes) -> tuple[bytes, bytes]:
-        """A value that a chunk cuts short is replaced, and then again together with its rest."""
-        data = self._values.sub(_REPLACEMENT, data)
-        return data[:-_HELD], data[-_HELD:]
