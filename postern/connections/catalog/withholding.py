@@ -1,16 +1,26 @@
 """Other credentials that a service puts in an ordinary record, which a read must not hand out."""
 
 import re
-from collections.abc import AsyncGenerator, AsyncIterable, Collection
-from typing import Any
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Collection, Generator
+from functools import cache
+from typing import Any, NamedTuple
 
 from postern import slices
 from postern.connections.network.scrub import PLACEHOLDER
 from postern.connections.request import Reply, StreamedReply
 from postern.runtime import loop
 
-_REPLACEMENT = rb"\1" + PLACEHOLDER.encode()
-_HELD = 256  # Longer than a key and the placeholder.
+_PLACEHOLDER = PLACEHOLDER.encode()
+_HELD = 128  # Longer than a key with what ends it, and than any escape.
+_KEY_END = rb'(?:("|\\"|\\{3}"|\\{7}")|=|\\{1,8}u003[dD])'
+_SPACE = re.compile(rb"(?:\s+|\\{1,4}[nrt])+")
+_COLON = re.compile(b":")
+_NUMBER, _DIGITS = re.compile(rb"-?[0-9]"), re.compile(rb"[-+.0-9eE]+")
+_OPENING, _CLOSING = re.compile(rb"[\[{]"), re.compile(rb"[\]}]")
+_BETWEEN = re.compile(rb'(?:[^"\\\[\]{}]+|\\{1,4}[nrt])+')
+_PARAMETER = re.compile(rb'(?:[^"\\&\s]+|\\{1,8}(?:/|u(?!002[26])[0-9a-fA-F]{4}))+')
+
+_Steps = Generator[None, None, bool]  # Pauses for the next chunk, and says whether anything was found.
 
 
 class Withheld:
@@ -18,15 +28,14 @@ class Withheld:
 
     def __init__(self, keys: Collection[str]) -> None:
         names = "|".join(map(re.escape, sorted(keys)))
-        self._keys = re.compile(names.encode())
-        self._values = re.compile(rf'((?:{names})(?:\\?"\s*:\s*\\?"|=))[^"\\&\s]+'.encode())
+        self._keys = re.compile(f"(?:{names})".encode() + _KEY_END)
 
     async def take_from(self, reply: Reply | StreamedReply) -> None:
-        if not reply.headers.get("content-type", "").startswith("application/json"):
+        if not _may_be_record(reply):
             return
         reply.headers.popall("content-length", None)
         if isinstance(reply, Reply):
-            reply.body = await loop.by_size(len(reply.body), self._whole, reply.body)
+            reply.body = await _run(self._whole, reply.body)
         else:
             reply.chunks = self._stream(reply.chunks)
 
@@ -34,23 +43,123 @@ class Withheld:
         return slices.loads(self._whole(slices.dumps(value)))
 
     def _whole(self, data: bytes) -> bytes:
-        """Keys are searched for a slice at a time. What follows one is read however long it is."""
-        pieces, done, place = [], 0, 0
-        while place < len(data):
-            if not (key := self._keys.search(data, place, place + slices.SLICE + _HELD)):
-                place += slices.SLICE
-            elif found := self._values.match(data, key.start()):
-                pieces += [data[done : found.start()], found.expand(_REPLACEMENT)]
-                done = place = found.end()
-            else:
-                place = key.start() + 1
-        return b"".join([*pieces, data[done:]])
+        reader = _Reader(self._keys)
+        return b"".join([*map(reader.feed, slices.cut(data)), reader.end()])
 
     async def _stream(self, chunks: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
-        """A value that a chunk cuts short is replaced, and then again together with its rest."""
-        held = b""
+        reader = _Reader(self._keys)
         async for chunk in chunks:
-            data = self._values.sub(_REPLACEMENT, held + chunk)
-            held = data[-_HELD:]
-            yield data[:-_HELD]
-        yield held
+            yield await _run(reader.feed, chunk)
+        yield reader.end()
+
+
+async def _run(read: Callable[[bytes], bytes], data: bytes) -> bytes:
+    """Data that is all keys is slow to read, so this takes a thread sooner than `by_size` would."""
+    return await loop.compute(read, data) if len(data) > loop.SMALL_BYTES else read(data)
+
+
+def _may_be_record(reply: Reply | StreamedReply) -> bool:
+    """A file must arrive unchanged, but some services send their JSON as text/plain."""
+    kind = reply.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind == "text/plain":
+        return "content-disposition" not in reply.headers
+    return "json" in kind and ".raw" not in kind
+
+
+class _Strings(NamedTuple):
+    quote: re.Pattern[bytes]
+    text: re.Pattern[bytes]
+
+
+@cache
+def _strings(quote: bytes) -> _Strings:
+    """Each string around the JSON doubles its backslashes, and adds one before a quote."""
+    most = 2 * len(quote) - 1
+    text = rb'(?:[^"\\]+|\\{%d}["\\]|\\{1,%d}[^"\\])+' % (most, most)
+    return _Strings(re.compile(re.escape(quote)), re.compile(text))
+
+
+class _Reader:
+    """Takes a body in chunks, which may end anywhere, and holds back no more than a key's length."""
+
+    def __init__(self, keys: re.Pattern[bytes]) -> None:
+        self._keys = keys
+        self._data, self._place = b" ", 1
+        self._sure = 0  # What begins before this place cannot be cut short.
+        self._kept: list[bytes] = []
+        self._steps = self._read()
+
+    def feed(self, chunk: bytes) -> bytes:
+        self._data, self._place = self._data[self._place - 1 :] + chunk, 1  # With the byte before a key.
+        return self._read_to(max(len(self._data) - _HELD, self._data.rfind(b"\n") + 1))
+
+    def end(self) -> bytes:
+        return self._read_to(len(self._data) + 1)
+
+    def _read_to(self, sure: int) -> bytes:
+        self._sure, self._kept = sure, []
+        next(self._steps)
+        return b"".join(self._kept)
+
+    def _read(self) -> _Steps:
+        while True:
+            key = self._keys.search(self._data, self._place)
+            end = key.end() if key else max(self._sure, self._place)
+            self._kept.append(self._data[self._place : end])
+            self._place = end
+            if not key:
+                yield
+            elif key[1]:
+                yield from self._value(key[1], is_whole_key=self._data[key.start() - 1] == ord('"'))
+            elif (yield from self._all(_PARAMETER)):
+                self._kept.append(_PLACEHOLDER)
+
+    def _value(self, quote: bytes, is_whole_key: bool) -> Generator[None, None, None]:
+        """A key that only ends in the name loses only text: `cost_per_token` is no credential."""
+        strings = _strings(quote)
+        yield from self._all(_SPACE, keep=True)
+        if not (yield from self._one(_COLON, keep=True)):
+            return
+        yield from self._all(_SPACE, keep=True)
+        if (yield from self._one(strings.quote, keep=True)):
+            if (yield from self._all(strings.text)):
+                self._kept.append(_PLACEHOLDER)
+        elif is_whole_key and ((yield from self._number()) or (yield from self._container(strings))):
+            self._kept.append(quote + _PLACEHOLDER + quote)
+
+    def _number(self) -> _Steps:
+        if found := (yield from self._one(_NUMBER)):
+            yield from self._all(_DIGITS)
+        return found
+
+    def _container(self, strings: _Strings) -> _Steps:
+        if not (yield from self._one(_OPENING)):
+            return False
+        depth = 1
+        while depth:
+            if (yield from self._one(strings.quote)):
+                yield from self._all(strings.text)
+                yield from self._one(strings.quote)
+            elif (yield from self._one(_OPENING)):
+                depth += 1
+            elif (yield from self._one(_CLOSING)):
+                depth -= 1
+            elif not (yield from self._one(_BETWEEN)):
+                break  # The string around it ends, so it was not JSON.
+        return True
+
+    def _all(self, pattern: re.Pattern[bytes], keep: bool = False) -> _Steps:
+        found = False
+        while (yield from self._one(pattern, keep)):
+            found = True
+        return found
+
+    def _one(self, pattern: re.Pattern[bytes], keep: bool = False) -> _Steps:
+        """Goes past a match, which is dropped unless it is to be kept."""
+        while self._place >= self._sure:
+            yield
+        if match := pattern.match(self._data, self._place):
+            self._place = match.end()
+            if keep:
+                self._kept.append(match[0])
+        return bool(match)
