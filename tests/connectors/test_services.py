@@ -89,6 +89,17 @@ def test_a_mail_is_read_as_headers_and_text(connect, service):
     }
 
 
+def test_a_malformed_mail_is_read_and_one_with_a_huge_header_is_not_sent(connect, service):
+    part = {"mimeType": "text/html", "body": {"data": encoded("<![x ]>Hi" + "<a " * 30_000)}}
+    service.reply("GET", "/gmail/v1/users/me/messages/m1", json={"id": "m1", "payload": part})
+    agent = connect("gmail", "write")
+
+    assert agent.call("gmail.read_message", message_id="m1").json()["result"]["text"] == "Hi"
+    refused = agent.call("gmail.send", raw=encoded(f"To: a@example.com\nContent-Type: {';' * 90_000}\n\nHi"))
+    assert "Content-Type has more than 4,000 characters" in refused.json()["error"]["message"]
+    assert [request.method for request in service.requests] == ["GET"]
+
+
 @pytest.mark.parametrize("outcome", ["sent", "echoed", "redirected", "unreachable"])
 def test_telegrams_token_reaches_telegram_and_nothing_else(connect, workspace, service, outcome):
     marker = secret()

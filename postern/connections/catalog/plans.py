@@ -46,7 +46,7 @@ class Planner:
             operation.floor(scope)  # A bad value is refused before anything is sent.
         for step in operation.lookups if lookups is None else ():
             if step.runs(scope):
-                reply = await send(self._build(step, scope, "read"))
+                reply = await send(await loop.by_size(size, self._build, step, scope, "read"))
                 known |= await loop.by_size(len(reply.body), self._looked_up, operation, step, scope, reply)
         return await loop.by_size(size, self._planned, operation, given, known)
 

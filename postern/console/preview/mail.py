@@ -2,9 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from email import message_from_bytes
 from email.message import EmailMessage
-from email.policy import default
 from typing import Any
 
 from postern.connections.catalog.encoders import base64_bytes, html_text, mime_fields
@@ -80,7 +78,7 @@ def written_in(source: str, data: bytes) -> Mail | None:
 
 def _read(source: str, data: bytes) -> Mail:
     mail, fields = Mail(source), mime_fields.convert(data)
-    message = message_from_bytes(data, policy=default)
+    message = mime_fields.parse(data)
     for name in _HEADERS:
         if name in fields:
             mail.add_header(name, fields[name])

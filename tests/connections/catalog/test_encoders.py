@@ -1,9 +1,16 @@
+import asyncio
 import base64
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from email import message_from_bytes, policy
+from email.message import EmailMessage
 
 import pytest
 
 from postern.connections.catalog import encoders
+from postern.runtime import loop
+
+MULTIPART = b"Content-Type: multipart/mixed; boundary=b\n\n"
 
 
 def convert(name, value):
@@ -25,6 +32,16 @@ def test_an_email_is_the_same_each_time_and_reads_back_as_written():
         "to": ["desk@example.com", "b@example.com"],
         "bcc": "c@example.com",
     }
+
+
+@pytest.mark.parametrize(
+    "text", ["", "é = \r\n\n.\rFrom x \t\n" * 9000 + "a" * 60_000], ids=["empty", "long"]
+)
+def test_an_email_is_what_the_library_makes_of_its_text_in_one_step(text):
+    expected = EmailMessage(policy.SMTP.clone(max_line_length=998))
+    expected.set_content(text, cte="quoted-printable")
+
+    assert convert("mime", {"body": text}) == expected.as_bytes()
 
 
 @pytest.mark.parametrize("key", ["to", "subject", "in_reply_to"])
@@ -82,6 +99,69 @@ def test_a_mail_comes_back_as_headers_and_text():
         "text": "Café menu (https://example.com/x)\n\n- Tea",
         "attachments": [{"filename": "a.pdf", "type": "application/pdf", "size": 3, "id": "A1"}],
     }
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("<TITLE>No</TITLE><P>a &amp; b &lt c<BR>1 < 2<hr/>AT&T", "a & b < c\n1 < 2\n\nAT&T"),
+        ("<script>if (a<b) x = '</p>'</SCRIPT >a<style/>b<!-- <p> -->c<!-->d", "abcd"),
+        ("<![if !supportLists]>1.<![endif]><![x ]> One<?xml?>", "1. One"),
+        ("""<a title="a>b href=no" HREF='http://a/?b&amp;c'>x</a>""", "x (http://a/?b&c)"),
+        ("<a href=http://a/>x</a> <a href=http://b>http://b</a>", "x (http://a/) http://b"),
+        ("<pre><![CDATA[if a<b:\n  c]]></pre>", "if a<b:\nc"),
+        ("<tr><td>a</td><td>b</td></tr><tr><td>c", "a b\nc"),
+        ("a" * 8190 + "&eacute;" * 2000, "a" * 8190 + "é" * 2000),
+        (f"a&#{'1' * 5000};b", "a\ufffdb"),
+    ],
+    ids=range(9),
+)
+def test_html_is_read_as_a_browser_shows_it(html, text):
+    assert convert("html_text", html) == text
+
+
+@pytest.mark.parametrize("unclosed", ["<a ", "<a a='", "</", "<!--", "<?", "<script>"])
+def test_markup_that_never_ends_is_read_once(unclosed):
+    assert convert("html_text", "Hi" + unclosed * 1_000_000) == "Hi"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "problem"),
+    [
+        ("mime", {"subject": "a" * 20_001}, "subject must have at most 20,000"),
+        ("mime_fields", b"Subject: a" + b"\n a" * 7000 + b"\n\nHi", "Subject has more than 20,000"),
+        ("mime_fields", MULTIPART + b"--b\nContent-Type: " + b";" * 4000, "Content-Type has more than 4,000"),
+        ("mime_fields", MULTIPART + b"--b\nA: b\n\n" * 21_000, "headers have more than 100,000"),
+    ],
+    ids=range(4),
+)
+def test_headers_past_their_limits_are_refused(name, value, problem):
+    with pytest.raises(ValueError, match=problem):
+        convert(name, value)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("mime", {}),
+        ("mime_fields", b"Subject: a\n\nHi"),
+        ("addresses", "a@example.com"),
+        ("html_text", "<p>" * 3000),
+        ("little_text", "#" * 9000),
+    ],
+    ids=range(5),
+)
+def test_a_slow_encoder_leaves_the_event_loop(name, value):
+    def thread():
+        convert(name, value)
+        return threading.current_thread().name
+
+    async def on_the_loop():
+        threading.current_thread().name = "loop"
+        return await loop.by_size(0, thread)
+
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(asyncio.run, on_the_loop()).result() != "loop"
 
 
 def test_an_atlassian_document_keeps_paragraphs_and_has_no_empty_text():

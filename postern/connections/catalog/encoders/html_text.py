@@ -1,46 +1,88 @@
-"""HTML as plain text, with each link's address after its words."""
+"""HTML as plain text, with each link's address after its words.
+
+Anyone can send mail, and both `html.parser` and lxml take quadratic time over some malformed HTML.
+"""
 
 import re
-from html.parser import HTMLParser
+from collections.abc import Iterator
+from html import unescape
+from itertools import groupby
 
-_BLOCKS = re.compile(r"p|div|br|li|tr|h[1-6]|table|blockquote|pre|hr")
-_HIDDEN = ("script", "style", "title")
+from postern.runtime import loop
+
+_BLOCKS = frozenset(["p", "div", "br", "li", "tr", "table", "blockquote", "pre", "hr"])
+_BLOCKS |= {f"h{level}" for level in range(1, 7)}
+# Whatever has begun also matches, so nothing is read twice. Long text is cut, but not inside an entity.
+_TOKEN = re.compile(
+    r"""(?P<text>[^<]{1,8192}[^<&]{0,8192}|<(?![a-zA-Z!?/]))
+    |<(?P<closes>/?)(?P<tag>[a-zA-Z][^\s/>]*)(?P<attributes>(?:[^>=]+|=\s*(?:"[^"]*"|'[^']*')?){0,400}[^>]*)>?
+    |(?P<comment><!--)|(?P<code><!\[CDATA\[)|<[^>]*>?""",
+    re.VERBOSE,
+)
+_ATTRIBUTE = re.compile(r"""([^\s=/]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S*)))?""")
+_ENDS = {
+    "comment": re.compile("--!?>"),
+    "code": re.compile(r"\]\]>"),
+    **{tag: re.compile(f"</(?i:{tag})[^>]*>?") for tag in ("script", "style")},
+}
 
 
-class _Reader(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
-        self._hidden = False
-        self._link = ""
+def _unescaped(text: str) -> str:
+    return unescape(re.sub(r"&#[0-9]{64,};?", "\ufffd", text)) if "&" in text else text  # Too long for `int`.
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._hidden = tag in _HIDDEN
-        if tag == "a":
-            self._link = dict(attrs).get("href") or ""
-        elif tag in ("td", "th"):
-            self.pieces.append(" ")
-        elif _BLOCKS.fullmatch(tag):
-            self.pieces.append("\n- " if tag == "li" else "\n")
 
-    def handle_endtag(self, tag: str) -> None:
-        self._hidden = False
-        if tag == "a" and self._link.startswith("http") and self.pieces[-1:] != [self._link]:
-            self.pieces.append(f" ({self._link})")
-        elif tag not in ("br", "li", "tr") and _BLOCKS.fullmatch(tag):
-            self.pieces.append("\n")
+def _link(attributes: str) -> str:
+    links = (found for found in _ATTRIBUTE.finditer(attributes) if found[1].lower() == "href")
+    return next((_unescaped(link[2] or link[3] or link[4] or "") for link in links), "")
 
-    def handle_data(self, data: str) -> None:
-        if not self._hidden:
-            self.pieces.append(re.sub(r"\s+", " ", data))
 
-    def unknown_decl(self, data: str) -> None:
-        self.pieces.append(data.removeprefix("CDATA["))  # Confluence keeps code this way.
+def _end(html: str, kind: str, start: int) -> tuple[int, int]:
+    end = _ENDS[kind].search(html, start)
+    return end.span() if end else (len(html), len(html))
+
+
+def _tokens(html: str) -> Iterator[tuple[str, str]]:
+    """Each is "text" with its text, a tag's name after `<` with its attributes, or one after `/`."""
+    place = 0
+    while token := _TOKEN.match(html, place):
+        place, kind = token.end(), token.lastgroup
+        if kind == "text":
+            yield "text", re.sub(r"\s+", " ", _unescaped(token[0]))
+        elif kind == "attributes":
+            kind = token["tag"].lower()
+            yield f"{token['closes'] or '<'}{kind}", token["attributes"]
+            if token["attributes"][-2:] in ("/", " /", '"/', "'/"):  # Not an unquoted link's last slash.
+                yield f"/{kind}", ""
+            elif kind in ("script", "style") and not token["closes"]:
+                _, place = _end(html, kind, place)
+        elif kind == "comment":
+            _, place = _end(html, kind, place - 2)  # `<!-->` is whole.
+        elif kind == "code":  # Confluence keeps code this way.
+            end, place = _end(html, kind, place)
+            yield "text", html[token.end() : end]
+
+
+def _pieces(html: str) -> Iterator[str]:
+    link = last = previous = ""
+    for kind, text in _tokens(html):
+        if kind == "text":
+            if previous != "<title":
+                yield (last := text)
+            continue
+        previous = kind
+        if kind == "<a":
+            link = _link(text)
+        elif kind == "/a" and link.startswith("http") and last != link:
+            yield f" ({link})"
+            link = ""
+        elif kind in ("<td", "<th"):
+            yield (last := " ")
+        elif kind[1:] in _BLOCKS and kind not in ("/br", "/li", "/tr"):
+            yield (last := "\n- " if kind == "<li" else "\n")
 
 
 def convert(value: str) -> str:
-    reader = _Reader()
-    reader.feed(value)
-    reader.close()
-    lines = (line.strip() for line in "".join(reader.pieces).split("\n"))
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+    if len(value) > loop.SMALL_BYTES:
+        loop.slow_ahead()
+    lines = (line[0].strip() for line in re.finditer(".*\n?", "".join(_pieces(value))))
+    return "\n\n".join("\n".join(paragraph) for filled, paragraph in groupby(lines, bool) if filled)

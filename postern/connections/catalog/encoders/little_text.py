@@ -2,8 +2,12 @@
 
 import re
 
+from postern.runtime import loop
+
 _RESERVED = re.compile(r"[\\|{}@\[\]()<>*_~]|#(?![^\W_])")
 
 
 def convert(value: str) -> str:
+    if len(value) > loop.SMALL_BYTES:
+        loop.slow_ahead()
     return _RESERVED.sub(r"\\\g<0>", value)

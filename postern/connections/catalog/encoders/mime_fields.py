@@ -3,13 +3,37 @@
 import re
 from email import message_from_bytes
 from email.message import EmailMessage
-from email.policy import default
-from typing import Any
+from email.policy import EmailPolicy
+from typing import Any, cast
 
 from postern.connections.catalog.encoders import addresses
+from postern.runtime import loop
 
+MAX_CONTENT_HEADER = 4_000  # The parser reads these many times over.
+MAX_HEADERS = 100_000  # Characters, in the message and all its parts.
 _ADDRESSES = ("from", "to", "cc", "bcc", "reply-to")
 _HEADER_LINE = re.compile(rb"(?:[!-9;-~]+:|[ \t])[^\r\0]*")
+
+
+def parse(data: bytes) -> EmailMessage:
+    loop.slow_ahead()
+    total = 0
+
+    class Bounded(EmailPolicy):
+        def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
+            nonlocal total
+            name, length = sourcelines[0].partition(":")[0], sum(map(len, sourcelines))
+            most = MAX_CONTENT_HEADER if name.lower().startswith("content-") else addresses.MAX_LENGTH
+            if length > most:
+                raise ValueError(f"the header {name[:80]} has more than {most:,} characters")
+            if (total := total + length) > MAX_HEADERS:
+                raise ValueError(f"the message's headers have more than {MAX_HEADERS:,} characters")
+            return super().header_source_parse(sourcelines)
+
+    try:
+        return message_from_bytes(data, policy=cast("EmailPolicy[EmailMessage]", Bounded()))
+    except RecursionError:
+        raise ValueError("the message nests too deeply") from None
 
 
 def _text(message: EmailMessage, kind: str) -> str | None:
@@ -25,10 +49,7 @@ def convert(value: bytes) -> dict[str, Any]:
     head = re.split(rb"\r?\n\r?\n", value, maxsplit=1)[0].rstrip(b"\r\n")
     if not all(map(_HEADER_LINE.fullmatch, re.split(rb"\r?\n", head))) or head[:1].isspace():
         raise ValueError("must be an RFC 2822 message: header lines, a blank line, and then the body")
-    try:
-        message = message_from_bytes(value, policy=default)
-    except RecursionError:
-        raise ValueError("the message nests too deeply") from None
+    message = parse(value)
     headers = [(name.lower(), re.sub(r"\r?\n", "", text)) for name, text in message.raw_items()]
     names = [name for name, _ in headers]
     if any(name.startswith("resent-") for name in names) or names.count("subject") > 1:
