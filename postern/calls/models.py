@@ -120,10 +120,7 @@ class Call(models.Model):
     def json_in(self, column: str) -> bytes:
         """With a query, if it is stored in parts."""
         text: str = getattr(self, column)
-        if not text.startswith(Part.SIGN):
-            return text.encode()
-        parts = list(Part.objects.filter(mark=text).order_by("number").values_list("data", flat=True))
-        return b"".join(parts) if len(parts) == Part.count_in(text) else b""  # Else it is being pruned.
+        return Part.joined(text) if text.startswith(Part.SIGN) else text.encode()
 
     def as_asked(self) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
         """The request and the arguments, uncut where the record has them so."""
@@ -155,6 +152,11 @@ class Part(models.Model):
     @staticmethod
     def count_in(mark: str) -> int:
         return int(mark.partition("/")[2])
+
+    @classmethod
+    def joined(cls, mark: str) -> bytes:
+        parts = list(cls.objects.filter(mark=mark).order_by("number").values_list("data", flat=True))
+        return b"".join(parts) if len(parts) == cls.count_in(mark) else b""  # Else it is being pruned.
 
 
 class Grant(models.Model):

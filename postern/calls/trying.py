@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
+from postern import slices
 from postern.agents import live
 from postern.agents.models import Agent
 from postern.calls import operations
 from postern.calls.call import Caller
 from postern.calls.held import waiting
-from postern.calls.models import Call
+from postern.calls.models import Call, Part
+from postern.calls.recording import parts
 from postern.errors import NotFound, PosternError
-from postern.runtime import jobs, shares
+from postern.runtime import jobs, loop, shares
 from postern.workspaces import changes
 from postern.workspaces.models import Membership
 
@@ -34,6 +36,8 @@ def ask(
     changes.record(actor, "agent.call_tried", agent.name, tool=f"{connection[:64]}.{operation[:128]}")
     asked = {"connection": connection, "operation": operation, "arguments": arguments}
     answer = jobs.ask("calls.try", {"agent_id": agent.pk, "by": actor.user.email, "asked": asked}, TIMEOUT)
+    if mark := answer.pop("parts", None):
+        answer["result"] = slices.loads(parts.take(mark))
     return Tried(agent.calls.get(pk=answer.pop("call_id")), **answer)
 
 
@@ -57,4 +61,6 @@ async def _try(args: dict[str, Any]) -> dict[str, Any]:
         if "call_id" not in error.details:
             raise
         return {"call_id": error.details["call_id"], "error": error.as_json()}
-    return {"call_id": answer.call_id, "result": answer.result, "notice": answer.notice, "next": answer.next}
+    stored = await parts.store(answer.call_id, await loop.dumps(answer.result))
+    result = {"parts": stored} if stored.startswith(Part.SIGN) else {"result": answer.result}
+    return {"call_id": answer.call_id, "notice": answer.notice, "next": answer.next, **result}

@@ -10,7 +10,7 @@ import orjson
 from celery import shared_task
 from django.utils import timezone
 
-from postern import errors
+from postern import errors, slices
 from postern.errors import PosternError, Unavailable
 from postern.runtime import doorbell, lease, loop, sweeps
 from postern.runtime.models import Job
@@ -92,7 +92,8 @@ def _claim(job_id: str) -> Job | None:
 
 async def _outcome_of(job: Job) -> bytes:
     try:
-        return await loop.dumps({"result": await _handlers[job.kind](orjson.loads(job.args))})
+        args = await loop.by_size(len(job.args), lambda: slices.loads(job.args.encode()))
+        return await loop.dumps({"result": await _handlers[job.kind](args)})
     except PosternError as error:
         return _failure(error)
     except Exception:

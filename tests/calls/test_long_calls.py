@@ -77,6 +77,17 @@ def test_long_json_comes_whole_through_each_door(workspace, service):
     assert orjson.loads(stored["body"]) == RECORDS
 
 
+def test_a_long_result_of_trying_a_call_comes_whole_and_is_not_kept(each_workspace, service):
+    agent = http_agent(each_workspace, service)
+    service.reply("GET", "/v1/records", json=RECORDS)
+    asked = {"connection": "api", "operation": "request", "arguments": {"method": "GET", "path": "/records"}}
+
+    tried = each_workspace.api.post(f"/agents/{agent.name}/try", json=asked).json()
+
+    assert tried["result"]["body"] == RECORDS
+    assert marks(agent, tried["id"]) == set()
+
+
 @pytest.mark.django_db
 def test_parts_go_once_no_call_names_them():
     now = timezone.now()

@@ -37,6 +37,14 @@ async def discard(stored: str) -> None:
                 await recorder.between_batches(Part.objects.filter(mark=stored, number=number).delete)
 
 
+def take(mark: str) -> bytes:
+    """Reads and removes parts that no row names. Not for the event loop."""
+    data = Part.joined(mark)
+    for number in range(Part.count_in(mark)):
+        Part.objects.filter(mark=mark, number=number).delete()
+    return data
+
+
 def unused() -> QuerySet[Part]:
     named = Q(held=OuterRef("mark")) | Q(result=OuterRef("mark"))
     # After an outage, a worker may yet store the outcome that names them.
