@@ -4,6 +4,7 @@ import resource
 from benchmarks import (
     features,
     footprint,
+    formats,
     growth,
     latency,
     neighbours,
@@ -33,6 +34,7 @@ BENCHMARKS = {
         growth.growth,
         neighbours.stalls,
         neighbours.floods,
+        formats.formats,
         scale.console,
         scale.replay,
         features.features,

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from base64 import urlsafe_b64encode
 
 import orjson
 
@@ -44,6 +45,13 @@ def prose(size):
     return "A line of plain text, in a long file.\n" * (size // 39)
 
 
+def mail(size):
+    """As Gmail gives it."""
+    line = b'<p>A line of a newsletter, with <a href="https://items.example.com/more">a link</a> in it.</p>\n'
+    body = {"data": urlsafe_b64encode(line * (size // len(line))).decode()}
+    return orjson.dumps({"payload": {"mimeType": "text/html", "body": body}})
+
+
 async def application(scope, receive, send):
     body, more = bytearray(), True
     while more:
@@ -69,6 +77,8 @@ async def application(scope, receive, send):
             await answer([repeated(RECORD, int(scope["path"].rpartition("/")[2]))])
         case "text":
             await answer([prose(int(scope["path"].rpartition("/")[2])).encode()], b"text/plain")
+        case "mail":
+            await answer([mail(int(scope["path"].rpartition("/")[2]))])
         case "clock":
             await answer([orjson.dumps({"received_at": time.time()})])
         case "download":

@@ -79,7 +79,8 @@ class Stage(ExitStack):
         """At default settings, with two workers unless told otherwise."""
         folder = self.folder()
         (connectors := folder / "connectors").mkdir()
-        shutil.copy(load.HERE / "items.yaml", connectors)
+        for file in load.HERE.glob("*.yaml"):
+            shutil.copy(file, connectors)
         env = {
             "POSTERN_CONNECTORS": connectors,
             "POSTERN_LOG_LEVEL": "",
