@@ -40,6 +40,7 @@ BENCHMARKS = {
         features.features,
         web.web,
         outside.outside,
+        footprint.demo,
         footprint.idle,
         production.postgresql,
     )

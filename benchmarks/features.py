@@ -171,8 +171,20 @@ FEATURES = {
     "`postern setup`, of another workspace": lambda case: case.command(
         "setup", "--email=admin@example.com", f"--workspace=team-{next(case.numbers)}"
     ),
+    "`postern reset-password`": lambda case: case.command("reset-password", f"--email={case.person.email}"),
     "`postern connector import`": Case.import_by_command,
     "`postern connector check`, of the catalog": lambda case: case.command("connector", "check"),
+    "`postern connector prove`": lambda case: case.command(
+        *(
+            "connector",
+            "prove",
+            "items",
+            "get_item",
+            '--arguments={"id": 1}',
+            f"--url={case.tools[0]['url']}",
+        ),
+        POSTERN_FIELD_TOKEN="a-made-up-token",
+    ),
     "`postern export`": lambda case: case.command("export"),
     "`postern apply`, one agent changed": Case.apply,
     "`postern apply --dry-run`": lambda case: case.apply("--dry-run"),

@@ -9,6 +9,7 @@ from pathlib import Path
 import httpx
 
 from benchmarks.stage import Row, items, items_agent, workspace_with_token
+from tests.rig import Installation, Process, free_port
 
 
 def megabytes(pid, measure="VmRSS"):
@@ -32,6 +33,18 @@ def download(stage):
         seconds, growth = time.perf_counter() - began, megabytes(worker, "VmHWM") - before
     measured = f"peak memory **+{growth:.0f} MB**; {1024 / seconds:.0f} MB a second"
     yield Row("A 1 GB download, scrubbed", measured, "flat memory", growth < 32)
+
+
+def demo(stage):
+    def seconds():
+        ports = ["--port", free_port(), "--gateway-port", free_port()]
+        command, log = [*Installation.program, "demo", *ports], stage.folder() / "demo.log"
+        began = time.perf_counter()
+        with Process(command, log, lambda: "Ctrl-C" in log.read_text()):
+            return time.perf_counter() - began
+
+    ready = statistics.median(seconds() for _ in range(stage.rounds))
+    yield Row("Ready after `postern demo`, with its new data folder", f"**{ready:.1f} s**")
 
 
 def idle(stage):

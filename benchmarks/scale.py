@@ -20,6 +20,7 @@ RULE = """permit (principal, action == Action::"http", resource in Server::"{ser
 when {{ resource.name == "get_item" &&
        context.numbers.hasTag("id") && context.numbers.getTag("id") == {id} }};
 """
+NUMBERED = """'{"id":' || n || '}'"""
 # A busy workspace: of each hundred calls, how many have this agent, connection, state and effect.
 MIX = [
     (38, "support", "tickets", "succeeded", "allow"),
@@ -73,14 +74,21 @@ def many_agents(stage):
 
 def copy_calls(installation, call_id, count, *, days, **columns):
     """Multiplies a real record, spread over the last days. A column's value is SQL, in which `n` counts."""
-    names = [row[1] for row in installation.sql("PRAGMA table_info(calls_call)")]
     moment = f"({int((time.time() - days * 86400) * 1e6)} + n * {int(days * 86400e6 / count)})"
-    when = f"strftime('%Y-%m-%d %H:%M:%f', {moment} / 1e6, 'unixepoch')"
-    columns |= {"id": f"printf('call_%014x%012x', {moment}, n)", "created_at": when}
+    if installation.production:
+        listing = "SELECT column_name FROM information_schema.columns WHERE table_name = 'calls_call'"
+        columns["id"] = f"'call_' || lpad(to_hex({moment}), 14, '0') || lpad(to_hex(n), 12, '0')"
+        columns["created_at"] = f"to_timestamp({moment} / 1e6)"
+    else:
+        listing = "SELECT name FROM pragma_table_info('calls_call')"
+        columns["id"] = f"printf('call_%014x%012x', {moment}, n)"
+        columns["created_at"] = f"strftime('%Y-%m-%d %H:%M:%f', {moment} / 1e6, 'unixepoch')"
+    names = [name for [name] in installation.sql(listing)]
     for first in range(0, count, 100_000):
         installation.sql(
-            f"WITH RECURSIVE numbers(n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM numbers "
-            f"LIMIT {min(100_000, count - first)}) INSERT INTO calls_call "
+            f"WITH RECURSIVE numbers(n) AS (SELECT CAST({first} AS bigint) UNION ALL "
+            f"SELECT n + 1 FROM numbers WHERE n + 1 < {min(first + 100_000, count)}) "
+            f"INSERT INTO calls_call ({', '.join(names)}) "
             f"SELECT {', '.join(columns.get(name, name) for name in names)} "
             f"FROM calls_call, numbers WHERE id = '{call_id}'"
         )
@@ -89,7 +97,7 @@ def copy_calls(installation, call_id, count, *, days, **columns):
 def with_history(installation, upstream, count):
     agent = items_agent(installation, upstream)
     call_id = agent.call("items.get_item", id=1).headers["postern-call-id"]
-    copy_calls(installation, call_id, count, days=30, arguments="json_object('id', n)")
+    copy_calls(installation, call_id, count, days=30, arguments=NUMBERED)
     return agent
 
 
@@ -152,14 +160,16 @@ def busy_workspace(installation, upstream):
     hundred = [(ids[agent], *rest) for count, agent, *rest in MIX for _ in range(count)]
     random.Random(0).shuffle(hundred)
     columns = {
-        name: f"json_extract('{json.dumps(values)}', printf('$[%d]', n % 100))"
+        name: f"CASE n % 100 {' '.join(f'WHEN {n} THEN {value!r}' for n, value in enumerate(values))} END"
         for name, *values in zip(("agent_id", "connection", "state", "effect"), *hundred, strict=True)
     }
     read = sales.call("mail.get_item", id=1).headers["postern-call-id"]
-    copy_calls(installation, read, 1_000_000, days=30, arguments="json_object('id', n)", **columns)
+    copy_calls(installation, read, 1_000_000, days=30, arguments=NUMBERED, **columns)
     waiting = sales.call("mail.create_item", title="One").headers["postern-call-id"]
-    copy_calls(installation, waiting, 10_000, days=0.5, fingerprint="hex(randomblob(32))")
+    copy_calls(installation, waiting, 10_000, days=0.5, fingerprint="substr(n || fingerprint, 1, 64)")
     _tally_a_day(installation, waiting)
+    if installation.production:
+        installation.sql("VACUUM ANALYZE")  # As PostgreSQL would have by itself, over those 30 days.
     return workspace, waiting
 
 
@@ -170,15 +180,21 @@ def _tally_a_day(installation, call_id):
     now = int(time.time()) // 60
     installation.sql("UPDATE calls_tallypass SET next_minute = %s", [now])
     installation.sql(
-        "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT 1440) "
-        "REPLACE INTO calls_tally (workspace_id, minute, counts) "
-        "SELECT workspace_id, %s - n, %s FROM calls_call, numbers WHERE id = %s",
-        [now, json.dumps(counts), call_id],
+        "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1440) "
+        "INSERT INTO calls_tally (workspace_id, minute, counts) "
+        f"SELECT workspace_id, %s - n, '{json.dumps(counts)}' FROM calls_call, numbers WHERE id = %s "
+        "ON CONFLICT (workspace_id, minute) DO UPDATE SET counts = excluded.counts",
+        [now, call_id],
     )
 
 
 def console(stage):
-    with stage.postern() as installation:
+    yield from _console(stage, "SQLite")
+    yield from _console(stage, "PostgreSQL", production=True)
+
+
+def _console(stage, database, **options):
+    with stage.postern(**options) as installation:
         workspace, waiting = busy_workspace(installation, stage.upstream)
         person = member(workspace)
         shared = ["agents", "agents/sales", "credentials", "changes", "connectors"]
@@ -209,7 +225,7 @@ def console(stage):
             name = slowest.replace(waiting, "ID") or "overview"
             measured = f"median of {len(times)}: {statistics.median(times.values()):.0f} ms; "
             measured += f"slowest **{times[slowest]:.0f} ms** (`{name}`)"
-            work = f"{kind}, with a million records and 10,000 waiting"
+            work = f"{kind} on {database}, with a million records and 10,000 waiting"
             yield Row(work, measured, "100 ms; aim 40 ms", times[slowest] <= 100)
 
 
