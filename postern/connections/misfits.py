@@ -4,8 +4,10 @@ The library describes every fault, at about 8 µs each, and keeps the interprete
 longer the arguments are, the less it is asked.
 """
 
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import orjson
 from jsonschema_rs import ValidationError, ValidationErrorKind, Validator
@@ -16,6 +18,8 @@ from postern.runtime import loop
 MOST_NAMED = 5
 # Weights, of about 2,000 and 16,000 values. Up to the first, several faults are named; up to the second, one.
 SHORT, MOST_EXAMINED = 50_000, 400_000
+# Pairs of a value and a part of the schema: in all, and beneath an `anyOf` or a `oneOf`.
+MOST_PAIRS, MOST_CHOICES = 100_000, 5_000
 
 
 class Misfit(NamedTuple):
@@ -32,11 +36,14 @@ def of(arguments: dict[str, Any], validator: Validator, schema: dict[str, Any]) 
     if slices.weight(arguments) > SHORT // 10:
         loop.slow_ahead()
     short, long = _split(arguments, SHORT)
-    if long and not _split(arguments, MOST_EXAMINED)[1]:
+    if long and not _split(arguments, MOST_EXAMINED)[1] and not _is_tangled(arguments, schema):
         try:
             validator.validate(arguments)
         except ValidationError as error:
             return [_described(error)]
+    if _is_tangled(short, schema):
+        nested = [name for name, value in short.items() if isinstance(value, dict | list)]
+        return [_unexamined([*long, *(nested or short)][:MOST_NAMED], schema)]
     errors = (error for error in validator.iter_errors(short) if not long or _stands(error, arguments))
     return [_described(error) for error in islice(errors, MOST_NAMED)] or [_unexamined(long, schema)]
 
@@ -57,6 +64,58 @@ def _split(arguments: dict[str, Any], room: int) -> tuple[dict[str, Any], list[s
     return fitting, others
 
 
+def _is_tangled(arguments: dict[str, Any], root: dict[str, Any]) -> bool:
+    """The library says why each choice failed. Where choices refer back, each level multiplies that work."""
+    if b'ref":' not in orjson.dumps(root).lower():
+        return False
+    waiting: list[tuple[Any, Any, bool, tuple[int, ...]]] = [(root, arguments, False, ())]
+    choices = done = 0
+    while waiting and choices <= MOST_CHOICES and done + len(waiting) <= MOST_PAIRS:
+        if (done := done + 1) == MOST_CHOICES:
+            loop.slow_ahead()
+        schema, value, is_choice, on_the_way = waiting.pop()
+        choices += is_choice
+        if isinstance(schema, list):
+            waiting += [(each, value, is_choice, on_the_way) for each in schema]
+        elif isinstance(schema, dict) and id(schema) not in on_the_way:  # Else it is a circle.
+            for keyword, part in schema.items():
+                beneath = is_choice or keyword in ("anyOf", "oneOf")
+                for applied, to in _applied(keyword, part, value, root):
+                    waiting.append((applied, to, beneath, (*on_the_way, id(schema)) if to is value else ()))
+    return bool(waiting)
+
+
+def _applied(keyword: str, part: Any, value: Any, root: dict[str, Any]) -> Iterable[tuple[Any, Any]]:
+    """The schemas that a keyword may apply, each with its value. Where unsure, it gives too many."""
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    match keyword, part:
+        case ("$ref" | "$dynamicRef" | "$recursiveRef", str()):
+            return [(_referred_to(part, root), value)]
+        case ("anyOf" | "oneOf" | "allOf" | "not" | "if" | "then" | "else", _):
+            return [(part, value)]
+        case ("dependentSchemas" | "dependencies", dict()):
+            return [([*part.values()], value)]
+        case ("properties", dict()) if isinstance(value, dict):
+            return [(part[name], member) for name, member in value.items() if name in part]
+        case ("patternProperties", dict()):
+            return [([*part.values()], member) for member in members]
+        case (_, dict() | list()) if keyword.endswith(("items", "Items", "Properties", "contains")):
+            return [(part, member) for member in members]
+    return ()
+
+
+def _referred_to(reference: str, root: dict[str, Any]) -> Any:
+    """A reference that is not a plain pointer counts as one to everything."""
+    found: Any = root
+    for name in unquote(reference).split("/")[1:]:
+        name = name.replace("~1", "/").replace("~0", "~")
+        members = {str(n): each for n, each in enumerate(found)} if isinstance(found, list) else found
+        found = members.get(name) if isinstance(members, dict) else None
+    if found is not None and reference.partition("/")[0] == "#":
+        return found
+    return [root, *root.get("$defs", {}).values(), *root.get("definitions", {}).values()]
+
+
 def _stands(error: ValidationError, arguments: dict[str, Any]) -> bool:
     """Whether it is a fault even with the long arguments put back."""
     if isinstance(error.kind, ValidationErrorKind.Required) and not error.instance_path:
@@ -74,6 +133,6 @@ def _unexamined(names: list[str], schema: dict[str, Any]) -> Misfit:
     wanted = {name[:80]: schema.get("properties", {}).get(name, {}) for name in names}
     return Misfit(
         "",
-        "The arguments do not fit the tool's schema, and are too long for Postern to say where. It has not "
-        f"looked into these, shown with their schemas: {orjson.dumps(wanted).decode()[:600]}",
+        "The arguments do not fit the tool's schema, and are too long or nested for Postern to say where. "
+        f"It has not looked into these, shown with their schemas: {orjson.dumps(wanted).decode()[:600]}",
     )

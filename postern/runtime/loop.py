@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from contextvars import copy_context
@@ -101,6 +101,20 @@ def slow_ahead() -> None:
     """Has `by_size` begin its work again on a thread, so nothing before this may matter if done twice."""
     if _is_trying and threading.current_thread().name == "loop":
         raise _Slow
+
+
+def slow_if_long(text: Sized) -> None:
+    """For work that can take a microsecond a byte."""
+    if len(text) > SMALL_BYTES:
+        slow_ahead()
+
+
+async def paced(items: Iterable[T]) -> AsyncIterator[T]:
+    """Lets other calls go on after each thousand."""
+    for count, item in enumerate(items, start=1):
+        if not count % 1000:
+            await asyncio.sleep(0)
+        yield item
 
 
 def _try_here(function: Callable[..., T], args: tuple[Any, ...]) -> T:

@@ -59,6 +59,11 @@ def streamed(body, size, kind="application/json", **headers):
         (b'{"secret":["a]",{"b":1}],"c":[]}', b'{"secret":"*","c":[]}'),
         (rb'["?a_secret\u003da\/b\u0026c"]', rb'["?a_secret\u003d*\u0026c"]'),
         (rb'["Type \"secret\": { and","more"]', rb'["Type \"secret\": \"*\"","more"]'),
+        (b'["?to=%2F%3Fsecret%3Da&b"]', b'["?to=%2F%3Fsecret%3D*&b"]'),
+        (
+            rb'["{\u0022secret\u0022:\u0022a\\\u0022\u00e9\u0022,\u0022secret\u0022:1}"]',
+            rb'["{\u0022secret\u0022:\u0022*\u0022,\u0022secret\u0022:\u0022*\u0022}"]',
+        ),
         (b"secret=a", b"secret=*"),
     ],
 )

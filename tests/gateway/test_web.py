@@ -90,6 +90,15 @@ def test_a_long_text_is_cut_by_characters(online, site, charset):
     assert "binary file" in agent.call("web.fetch", url=site.at("/binary")).text
 
 
+@pytest.mark.parametrize(
+    "rest", ['a="' + ";" * 30_000, "charset*=a; charset*0=b", "Charset = 'UTF-8'"], ids=range(3)
+)
+def test_a_page_is_read_whatever_follows_its_type(online, site, rest):
+    site.reply("GET", "/odd", body="Café", headers={"Content-Type": f"Text/Plain; {rest}"})
+
+    assert browser(online).call("web.fetch", url=site.at("/odd")).json() == {"result": "Café"}
+
+
 def test_a_page_that_has_changed_is_read_anew(online, site):
     agent = browser(online)
     for text in "Open", "Open", "Shut", "":

@@ -20,6 +20,7 @@ from postern.runtime import loop
 # A reply up to this size is read before it is passed on, so that the record can say if it reports an error.
 SMALL_REPLY = 64 * 1024
 _HEADERS_KEPT_BACK = ("set-cookie", "set-cookie2", "www-authenticate", "proxy-authenticate")
+_LONGEST_COMPARED = 2048  # With the operations' paths, which can take quadratic time.
 
 
 class RawCall(Prepared):
@@ -44,7 +45,9 @@ class RawCall(Prepared):
         return f"{request.method} {request.host}{request.path[:200]} on '{self.ask.connection}'"
 
     def advice(self) -> str:
-        if self.connection.kind == "http" and (operation := self.connection.operation_for(self.requests[0])):
+        [request] = self.requests
+        is_comparable = self.connection.kind == "http" and len(request.path) <= _LONGEST_COMPARED
+        if is_comparable and (operation := self.connection.operation_for(request)):
             return (
                 "Policy cannot see the arguments of a raw request, so try the operation "
                 f"{self.ask.connection}.{operation}. {super().advice()}"

@@ -49,7 +49,7 @@ _ENDPOINTS = {
 }
 _ONE_MODEL = re.compile(r"^/models/\w[\w.:-]*$", re.ASCII)
 _PARAMETERS = {"beta", "limit", "after_id", "before_id"}
-_USAGE_ALONE = re.compile(rb'data:.*"choices": ?\[\].*"prompt_tokens"')
+_USAGE_ALONE = re.compile(rb'data:(?>.{0,8192}?"choices": ?\[\]).*"prompt_tokens"')
 
 
 class ModelCall(Prepared):
@@ -122,7 +122,7 @@ class ModelCall(Prepared):
                 if lines:
                     lines[0], unfinished = b"".join([*unfinished, lines[0]]), []
                 unfinished.append(rest)
-                for line in lines:
+                async for line in loop.paced(lines):
                     await loop.by_size(len(line), usage.take_line, line)
                 if self._hides_usage:
                     chunk = b"".join(line + b"\n" for line in lines if not _USAGE_ALONE.match(line))

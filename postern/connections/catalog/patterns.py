@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from postern.connections.catalog.mistakes import Mistake
 
 _PATTERN = re.compile(r"(?:((?:(?:GET|HEAD|POST|PUT|PATCH|DELETE)\|?)+) +)?(/\S*)")
-_TOKEN = re.compile(r"/\*\*|\*|\{creds\.\w+\}|\{[^{}]*,[^{}]*\}|.")
+_TOKEN = re.compile(r"/\*\*|\*[^*/{}]+(?=\*)|\*|\{creds\.\w+\}|\{[^{}]*,[^{}]*\}|.")
 
 
 def _expression(token: re.Match[str]) -> str:
@@ -15,6 +15,8 @@ def _expression(token: re.Match[str]) -> str:
         return "(?:/.*)?"
     if text == "*":
         return "[^/]*"
+    if text.startswith("*"):  # Between two stars, the first place will do. Trying each would be quadratic.
+        return f"(?>[^/]*?{re.escape(text[1:])})"
     if text.startswith("{creds."):
         return re.escape(text.replace("creds.", ""))
     if text in "{}":
@@ -43,5 +45,6 @@ def compile_patterns(patterns: Iterable[str], *, loose: bool = False) -> re.Patt
         if not loose:  # A server takes `/items/` for `/items`, which `/items/*` does not allow.
             path = re.sub(r"(?<=/)\[\^/\]\*(?=/|\(\?:/|$)", "[^/]+", path)
         expressions.append(f"(?:{methods}) {path}")
-    ending = r"(?:\.\w*)?[/\s]*" if loose else "/?"
+    # Any slashes and white space, written so that a run of spaces is tried from its start alone.
+    ending = r"(?:\.\w*)?(?:(?<!\s)\s+)?(?:/[/\s]*)?" if loose else "/?"
     return re.compile(f"(?:{'|'.join(expressions) or '(?!)'}){ending}", re.S | (re.I if loose else 0))

@@ -9,6 +9,7 @@ from http.client import responses
 from typing import Any
 
 from postern import slices
+from postern.connections import charsets
 from postern.connections.catalog.dotted import ABSENT, as_text, follow, split
 from postern.connections.catalog.format import Condition, Errors, Wait
 from postern.connections.request import Reply
@@ -31,10 +32,10 @@ def value_of(reply: Reply) -> Any:
             return slices.loads(reply.body.removeprefix(b"\xef\xbb\xbf"))
         except (ValueError, RecursionError):
             pass
-    charset = re.search(r'charset="?([\w-]+)', content_type)
+    charset = charsets.named_in(content_type)
     try:
-        text = reply.body.decode(charset[1] if charset else "utf-8-sig")
-        if charset and charset[1].lower() != "utf-8":
+        text = reply.body.decode(charset if charset and not charsets.is_for_hosts(charset) else "utf-8-sig")
+        if charset and charset != "utf-8":
             text.encode()  # Some character sets can spell half of a character, which JSON cannot carry.
         return text
     except (UnicodeError, LookupError):
@@ -68,7 +69,7 @@ def _seconds(wait: Wait, found: Any) -> float | None:
         return float(number[0]) / (1000 if wait.unit == "epoch_ms" else 1) - time.time()
     try:
         return parsedate_to_datetime(text).timestamp() - time.time()
-    except ValueError:
+    except (ValueError, OverflowError):
         return None
 
 

@@ -12,7 +12,7 @@ from postern.connections.catalog.mistakes import Mistake, at
 from postern.connections.request import Reply
 
 Shape = Callable[[Any], Any]
-_LINK = re.compile(r"<([^>]*)>([^<]*)")
+_LINK = re.compile(r"<([^<>]*)>([^<]*)")
 
 
 class Paged(list[Any]):

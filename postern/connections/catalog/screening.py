@@ -9,6 +9,7 @@ from urllib.parse import unquote_plus
 from postern import jsontext, slices
 from postern.connections.request import Request
 from postern.errors import Denied, Invalid
+from postern.runtime import loop
 
 PASSED_HEADERS = frozenset(
     {
@@ -24,7 +25,7 @@ _RESERVED_HEADER = re.compile(
     r"|content-length|content-encoding|accept-encoding|forwarded|x-forwarded-.*|x-original-.*|x-rewrite-url"
 )
 _PART_NAME = re.compile(rb"""(?i);\s*name(\*[0-9*]*)?\s*=\s*["']?([^"';\r\n]*)""")
-_DISPOSITION = re.compile(rb"(?i)content-disposition(\s*:(?:[^\n]|\n[ \t])*)?")
+_DISPOSITION = re.compile(rb"(?i)content-disposition(\s*:(?:[^\n]++|\n[ \t])*+)?")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?(?!(?:utf-?8|us-ascii|iso-8859-1)\b)[^"'\s]""")
 _FORM_PAIR = re.compile(r"(?=[^&;])([^&;=]*)[^&;]*")
 _LOOKS_LIKE_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
@@ -63,6 +64,7 @@ def check_names(names: Iterable[str], refused: Collection[str]) -> None:
 
 
 def form_names(text: str) -> Iterator[str]:
+    loop.slow_if_long(text)
     return (unquote_plus(pair[1]) for pair in _FORM_PAIR.finditer(text))
 
 
@@ -105,7 +107,7 @@ def body_names(request: Request) -> Iterator[str]:
         yield from form_names(body.decode("latin-1"))
     if "multipart/" in content_type:
         for disposition in _dispositions(body):
-            for extended, name in _PART_NAME.findall(disposition):
+            for extended, name in map(re.Match.groups, _PART_NAME.finditer(disposition)):
                 if extended:
                     raise Invalid(
                         "Name each part of a multipart body with a plain `name=`. Nothing was sent."
@@ -117,6 +119,7 @@ def check_values(request: Request, refused: Mapping[str, re.Pattern[str]]) -> No
     """A body has too many spellings to search, so there the parameter itself is refused."""
     if request.body:
         check_names(body_names(request), refused)
+    loop.slow_if_long(request.query)
     for pair in request.query.split("&"):
         text = unquote_plus(pair).lower()
         for name, pattern in refused.items():

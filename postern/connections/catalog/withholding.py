@@ -1,7 +1,7 @@
 """Other credentials that a service puts in an ordinary record, which a read must not hand out."""
 
 import re
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Collection, Generator
+from collections.abc import AsyncGenerator, AsyncIterable, Collection, Generator
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,7 +12,8 @@ from postern.runtime import loop
 
 _PLACEHOLDER = PLACEHOLDER.encode()
 _HELD = 128  # Longer than a key with what ends it, and than any escape.
-_KEY_END = rb'(?:("|\\"|\\{3}"|\\{7}")|=|\\{1,8}u003[dD])'
+_BEFORE = 8  # Kept of what has been read, for the quote before a key.
+_KEY_END = rb'(?:("|\\"|\\{3}"|\\{7}"|\\u0022)|=|%3[dD]|\\{1,8}u003[dD])'
 _SPACE = re.compile(rb"(?:\s+|\\{1,4}[nrt])+")
 _COLON = re.compile(b":")
 _NUMBER, _DIGITS = re.compile(rb"-?[0-9]"), re.compile(rb"[-+.0-9eE]+")
@@ -35,7 +36,7 @@ class Withheld:
             return
         reply.headers.popall("content-length", None)
         if isinstance(reply, Reply):
-            reply.body = await _run(self._whole, reply.body)
+            reply.body = await loop.by_size(len(reply.body), self._whole, reply.body)
         else:
             reply.chunks = self._stream(reply.chunks)
 
@@ -49,13 +50,8 @@ class Withheld:
     async def _stream(self, chunks: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
         reader = _Reader(self._keys)
         async for chunk in chunks:
-            yield await _run(reader.feed, chunk)
+            yield await loop.by_size(len(chunk), reader.feed, chunk)
         yield reader.end()
-
-
-async def _run(read: Callable[[bytes], bytes], data: bytes) -> bytes:
-    """Data that is all keys is slow to read, so this takes a thread sooner than `by_size` would."""
-    return await loop.compute(read, data) if len(data) > loop.SMALL_BYTES else read(data)
 
 
 def _may_be_record(reply: Reply | StreamedReply) -> bool:
@@ -76,6 +72,8 @@ def _strings(quote: bytes) -> _Strings:
     """Each string around the JSON doubles its backslashes, and adds one before a quote."""
     most = 2 * len(quote) - 1
     text = rb'(?:[^"\\]+|\\{%d}["\\]|\\{1,%d}[^"\\])+' % (most, most)
+    if not quote.endswith(b'"'):  # As .NET writes one.
+        text = rb'(?:[^"\\]+|\\\\(?:\\u0022|\\\\|[^"\\])|\\[^"\\u]|\\u(?!0022)[0-9a-fA-F]{4})+'
     return _Strings(re.compile(re.escape(quote)), re.compile(text))
 
 
@@ -84,13 +82,14 @@ class _Reader:
 
     def __init__(self, keys: re.Pattern[bytes]) -> None:
         self._keys = keys
-        self._data, self._place = b" ", 1
+        self._data, self._place = b" " * _BEFORE, _BEFORE
         self._sure = 0  # What begins before this place cannot be cut short.
         self._kept: list[bytes] = []
         self._steps = self._read()
 
     def feed(self, chunk: bytes) -> bytes:
-        self._data, self._place = self._data[self._place - 1 :] + chunk, 1  # With the byte before a key.
+        loop.slow_if_long(chunk)
+        self._data, self._place = self._data[self._place - _BEFORE :] + chunk, _BEFORE
         return self._read_to(max(len(self._data) - _HELD, self._data.rfind(b"\n") + 1))
 
     def end(self) -> bytes:
@@ -110,7 +109,7 @@ class _Reader:
             if not key:
                 yield
             elif key[1]:
-                yield from self._value(key[1], is_whole_key=self._data[key.start() - 1] == ord('"'))
+                yield from self._value(key[1], is_whole_key=self._data.endswith(key[1], 0, key.start()))
             elif (yield from self._all(_PARAMETER)):
                 self._kept.append(_PLACEHOLDER)
 

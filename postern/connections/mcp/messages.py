@@ -77,7 +77,7 @@ class Reader:
         async for chunk in reply.chunks:
             rest = (await self._counted(chunk)).removeprefix(b"\n" if after_return else b"")
             after_return = chunk.endswith(b"\r") if chunk else after_return
-            for piece in rest.splitlines(keepends=True):
+            async for piece in loop.paced(rest.splitlines(keepends=True)):
                 if len(unfinished[-1]) < _PIECE:
                     unfinished[-1] += piece.rstrip(b"\r\n")
                 else:

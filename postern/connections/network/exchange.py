@@ -26,6 +26,7 @@ from postern.errors import OutcomeUnknown, PosternError, ServiceFailed
 FAULTS = (ClientError, HttpProcessingError, OSError, Unreadable)
 
 _MAX_HEADER = 32 * 1024
+_MAX_HEADERS = 4 * _MAX_HEADER
 _NO_SECRETS = Scrubber(())
 
 
@@ -150,6 +151,8 @@ class Exchange:
         self._read_headers(message.headers, is_head)
 
     def _read_headers(self, received: CIMultiDictProxy[str], is_head: bool) -> None:
+        if sum(map(len, received)) + sum(map(len, received.values())) > _MAX_HEADERS:
+            raise Unreadable(f"has more than {_MAX_HEADERS >> 10} KiB of headers")
         self.headers = reply_headers(received, self._scrubber)
         encoded = "content-encoding" in received
         if self._payload is not None and (encoded or "transfer-encoding" in received):

@@ -84,7 +84,9 @@ def clean_path(raw: str) -> str:
         raise Invalid("The path must begin with '/'.")
     _refuse(raw, _RAW_FAULTS, "path")
     # Some servers fold look-alikes, such as a full-width dot, into ASCII.
-    decoded = unicodedata.normalize("NFKC", unquote(raw, errors="surrogateescape"))
+    decoded = unquote(raw, errors="surrogateescape")
+    if not decoded.isascii():  # One at a time, because sorting a run of accents is quadratic.
+        decoded = "".join([unicodedata.normalize("NFKC", each) for each in decoded])
     _refuse(decoded, _DECODED_PATH_FAULTS, "path")
     return _respell(raw, _PATH_MARKS)
 

@@ -64,11 +64,11 @@ def warnings(text: str) -> list[str]:
         )
     if kinds - {None}:
         found.append("It is padded with blank space, which is shown as a count. Read what comes after it.")
-    hosts = dict.fromkeys(_punycode(host) for host in _HOST.findall(text.lower()))
-    if foreign := [host for host in hosts if "xn--" in host]:
+    hosts = dict.fromkeys(regex.sub(r"[^\w-]", ".", host) for host in _HOST.findall(text.lower()))
+    if foreign := [host for host in hosts if "xn--" in host or not host.isascii()]:
         found.append(
             "It names a host with letters from outside ASCII, which can imitate another: "
-            + ", ".join(foreign[:5])
+            + ", ".join(map(_punycode, foreign[:5]))
             + (f" and {len(foreign) - 5:,} more." if len(foreign) > 5 else ".")
         )
     return found
@@ -76,5 +76,5 @@ def warnings(text: str) -> list[str]:
 
 def _punycode(host: str) -> str:
     """Also for a name that no registry would take."""
-    labels = regex.split(r"[^\w-]", host)
+    labels = host.split(".")
     return ".".join(each if each.isascii() else f"xn--{each.encode('punycode').decode()}" for each in labels)

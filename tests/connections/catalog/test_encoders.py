@@ -112,9 +112,10 @@ def test_a_mail_comes_back_as_headers_and_text():
         ("<pre><![CDATA[if a<b:\n  c]]></pre>", "if a<b:\nc"),
         ("<tr><td>a</td><td>b</td></tr><tr><td>c", "a b\nc"),
         ("a" * 8190 + "&eacute;" * 2000, "a" * 8190 + "é" * 2000),
+        ("""<script>a</scripts>b</script><a href=http://x?q="a>t</a> "c" """, 't (http://x?q="a) "c"'),
         (f"a&#{'1' * 5000};b", "a\ufffdb"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_html_is_read_as_a_browser_shows_it(html, text):
     assert convert("html_text", html) == text
@@ -131,11 +132,15 @@ def test_markup_that_never_ends_is_read_once(unclosed):
         ("mime", {"subject": "a" * 20_001}, "subject must have at most 20,000"),
         ("mime_fields", b"Subject: a" + b"\n a" * 7000 + b"\n\nHi", "Subject has more than 20,000"),
         ("mime_fields", MULTIPART + b"--b\nContent-Type: " + b";" * 4000, "Content-Type has more than 4,000"),
-        ("mime_fields", MULTIPART + b"--b\nA: b\n\n" * 21_000, "headers have more than 100,000"),
+        ("mime_fields", MULTIPART + b"--b\nA: b\n\n" * 21_000, "more than 1,000 parts"),
+        ("mime_fields", b"A: b\n" * 21_000 + b"\nHi", "headers have more than 100,000"),
+        ("mime_fields", b"Content-Type: text/plain; a*\n\nHi", "malformed header"),
+        ("mime_fields", b"Content-Transfer-Encoding: " + b"(" * 1500 + b"\n\nHi", "malformed|deeply"),
+        ("mime_fields", b"Content-Type: text/plain; charset=PunyCode\n\nHi", "unknown character set"),
     ],
-    ids=range(4),
+    ids=range(8),
 )
-def test_headers_past_their_limits_are_refused(name, value, problem):
+def test_headers_that_are_malformed_or_past_their_limits_are_refused(name, value, problem):
     with pytest.raises(ValueError, match=problem):
         convert(name, value)
 
@@ -147,9 +152,10 @@ def test_headers_past_their_limits_are_refused(name, value, problem):
         ("mime_fields", b"Subject: a\n\nHi"),
         ("addresses", "a@example.com"),
         ("html_text", "<p>" * 3000),
+        ("adf", "a\n" * 5000),
         ("little_text", "#" * 9000),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_slow_encoder_leaves_the_event_loop(name, value):
     def thread():
@@ -162,6 +168,19 @@ def test_a_slow_encoder_leaves_the_event_loop(name, value):
 
     with ThreadPoolExecutor() as pool:
         assert pool.submit(asyncio.run, on_the_loop()).result() != "loop"
+
+
+def test_a_mail_may_have_a_thousand_parts_under_a_long_header():
+    head = MULTIPART.replace(b"=b", b"=b" + b";" * 3900)
+    assert convert("mime_fields", head + b"--b\n\nHi\n" * 1000 + b"--b--\n") == {
+        "body": "\n".join(["Hi"] * 1000)
+    }
+
+
+def test_policy_sees_the_text_of_each_part_but_not_an_attachment():
+    parts = b"--b\n\nOne\n--b\nContent-Disposition: attachment\n\nFile\n"
+    parts += b"--b\nContent-Type: text/plain\n\nTwo\n--b--"
+    assert convert("mime_fields", MULTIPART + parts) == {"body": "One\nTwo"}
 
 
 def test_an_atlassian_document_keeps_paragraphs_and_has_no_empty_text():

@@ -38,7 +38,11 @@ refuse:
     - /services/data/*/sobjects/*/*/password
   parameters: [oauth_token, access_token]
   # With these clauses a query marks its records as viewed.
-  values: {q: "\\b(for\\s+(view|reference)|update\\s+(tracking|viewstat))\\b[^']*$"}
+  # Only the last of them reads on to the end, or a query that repeats one would take quadratic time.
+  values:
+    q: >-
+      (?x)\b(for\s+(view|reference)|update\s+(tracking|viewstat))\b
+      ((?!\b(for\s+(view|reference)|update\s+(tracking|viewstat))\b)[^'])*$
 errors:
   message: ["*.errorCode", "*.message"]
   rate_limits: [{status: 403, path: "*.errorCode", is: REQUEST_LIMIT_EXCEEDED}]

@@ -15,7 +15,8 @@ _BLOCKS |= {f"h{level}" for level in range(1, 7)}
 # Whatever has begun also matches, so nothing is read twice. Long text is cut, but not inside an entity.
 _TOKEN = re.compile(
     r"""(?P<text>[^<]{1,8192}[^<&]{0,8192}|<(?![a-zA-Z!?/]))
-    |<(?P<closes>/?)(?P<tag>[a-zA-Z][^\s/>]*)(?P<attributes>(?:[^>=]+|=\s*(?:"[^"]*"|'[^']*')?){0,400}[^>]*)>?
+    |<(?P<closes>/?)(?P<tag>[a-zA-Z][^\s/>]*)
+        (?P<attributes>(?:[^>=]+|=\s*(?:"[^"]*"|'[^']*'|[^\s>]*)){0,400}[^>]*)>?
     |(?P<comment><!--)|(?P<code><!\[CDATA\[)|<[^>]*>?""",
     re.VERBOSE,
 )
@@ -23,7 +24,7 @@ _ATTRIBUTE = re.compile(r"""([^\s=/]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S*)))?"
 _ENDS = {
     "comment": re.compile("--!?>"),
     "code": re.compile(r"\]\]>"),
-    **{tag: re.compile(f"</(?i:{tag})[^>]*>?") for tag in ("script", "style")},
+    **{tag: re.compile(rf"</(?i:{tag})(?=[\s/>])[^>]*>?") for tag in ("script", "style")},
 }
 
 
@@ -82,7 +83,6 @@ def _pieces(html: str) -> Iterator[str]:
 
 
 def convert(value: str) -> str:
-    if len(value) > loop.SMALL_BYTES:
-        loop.slow_ahead()
+    loop.slow_if_long(value)
     lines = (line[0].strip() for line in re.finditer(".*\n?", "".join(_pieces(value))))
     return "\n\n".join("\n".join(paragraph) for filled, paragraph in groupby(lines, bool) if filled)

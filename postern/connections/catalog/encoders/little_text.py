@@ -8,6 +8,5 @@ _RESERVED = re.compile(r"[\\|{}@\[\]()<>*_~]|#(?![^\W_])")
 
 
 def convert(value: str) -> str:
-    if len(value) > loop.SMALL_BYTES:
-        loop.slow_ahead()
+    loop.slow_if_long(value)
     return _RESERVED.sub(r"\\\g<0>", value)

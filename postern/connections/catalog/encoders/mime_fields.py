@@ -3,21 +3,29 @@
 import re
 from email import message_from_bytes
 from email.message import EmailMessage
-from email.policy import EmailPolicy
+from email.policy import EmailPolicy, default
+from functools import cache
+from itertools import count
 from typing import Any, cast
 
+from postern.connections import charsets
 from postern.connections.catalog.encoders import addresses
 from postern.runtime import loop
 
-MAX_CONTENT_HEADER = 4_000  # The parser reads these many times over.
+MAX_CONTENT_HEADER = 4_000
+MAX_PARTS = 1_000
 MAX_HEADERS = 100_000  # Characters, in the message and all its parts.
 _ADDRESSES = ("from", "to", "cc", "bcc", "reply-to")
 _HEADER_LINE = re.compile(rb"(?:[!-9;-~]+:|[ \t])[^\r\0]*")
 
 
 def parse(data: bytes) -> EmailMessage:
-    loop.slow_ahead()
-    total = 0
+    total, parts = 0, count()
+
+    def new_part(policy: Any) -> EmailMessage:
+        if next(parts) > MAX_PARTS:
+            raise ValueError(f"the message has more than {MAX_PARTS:,} parts")
+        return EmailMessage(policy)
 
     class Bounded(EmailPolicy):
         def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
@@ -31,20 +39,37 @@ def parse(data: bytes) -> EmailMessage:
             return super().header_source_parse(sourcelines)
 
     try:
-        return message_from_bytes(data, policy=cast("EmailPolicy[EmailMessage]", Bounded()))
+        # Without the cache, a part's Content-Type is parsed again for each part inside it.
+        policy = Bounded(header_factory=cache(default.header_factory), message_factory=new_part)
+        message = message_from_bytes(data, policy=cast("EmailPolicy[EmailMessage]", policy))
     except RecursionError:
         raise ValueError("the message nests too deeply") from None
+    if any(charsets.is_for_hosts(str(part.get_param("charset"))) for part in message.walk()):
+        raise ValueError("the message names an unknown character set")
+    return message
 
 
 def _text(message: EmailMessage, kind: str) -> str | None:
-    part = message.get_body((kind,))
+    """Of every part that a mail program may show, and not only the first."""
+    parts = [part for part in message.walk() if part.get_content_type() == f"text/{kind}"]
     try:
-        return str(part.get_content()).replace("\r\n", "\n").removesuffix("\n") if part else None
+        texts = [str(part.get_content()) for part in parts if not part.is_attachment()]
     except LookupError:
         raise ValueError("the message names an unknown character set") from None
+    return "\n".join(text.replace("\r\n", "\n").removesuffix("\n") for text in texts) if texts else None
 
 
 def convert(value: bytes) -> dict[str, Any]:
+    loop.slow_ahead()
+    try:
+        return _fields(value)
+    except ValueError:
+        raise
+    except Exception:  # The parser fails in many ways on malformed input.
+        raise ValueError("the message has a malformed header") from None
+
+
+def _fields(value: bytes) -> dict[str, Any]:
     # A line that is no header ends the headers for one mail program and not for another.
     head = re.split(rb"\r?\n\r?\n", value, maxsplit=1)[0].rstrip(b"\r\n")
     if not all(map(_HEADER_LINE.fullmatch, re.split(rb"\r?\n", head))) or head[:1].isspace():
