@@ -70,11 +70,14 @@ def _is_tangled(arguments: dict[str, Any], root: dict[str, Any]) -> bool:
         return False
     waiting: list[tuple[Any, Any, bool, tuple[int, ...]]] = [(root, arguments, False, ())]
     choices = done = 0
+    weights: dict[int, int] = {}
     while waiting and choices <= MOST_CHOICES and done + len(waiting) <= MOST_PAIRS:
         if (done := done + 1) == MOST_CHOICES:
             loop.slow_ahead()
         schema, value, is_choice, on_the_way = waiting.pop()
-        choices += is_choice
+        if is_choice:  # Each fault holds a copy of its value.
+            weights[id(value)] = weights.get(id(value)) or slices.weight([value])
+            choices += 1 + weights[id(value)] // 200
         if isinstance(schema, list):
             waiting += [(each, value, is_choice, on_the_way) for each in schema]
         elif isinstance(schema, dict) and id(schema) not in on_the_way:  # Else it is a circle.
@@ -105,7 +108,7 @@ def _applied(keyword: str, part: Any, value: Any, root: dict[str, Any]) -> Itera
 
 
 def _referred_to(reference: str, root: dict[str, Any]) -> Any:
-    """A reference that is not a plain pointer counts as one to everything."""
+    """A reference that is neither a pointer nor a definition's name counts as one to everything."""
     found: Any = root
     for name in unquote(reference).split("/")[1:]:
         name = name.replace("~1", "/").replace("~0", "~")
@@ -113,7 +116,10 @@ def _referred_to(reference: str, root: dict[str, Any]) -> Any:
         found = members.get(name) if isinstance(members, dict) else None
     if found is not None and reference.partition("/")[0] == "#":
         return found
-    return [root, *root.get("$defs", {}).values(), *root.get("definitions", {}).values()]
+    groups = [group for key in ("$defs", "definitions") if isinstance(group := root.get(key), dict)]
+    everything = [root, *(each for group in groups for each in group.values() if isinstance(each, dict))]
+    named = [each for each in everything if reference in (f"#{each.get('$anchor')}", each.get("$id"))]
+    return named or everything
 
 
 def _stands(error: ValidationError, arguments: dict[str, Any]) -> bool:

@@ -19,6 +19,7 @@ from postern.errors import ServiceFailed
 from postern.oauth.provider import Provider
 from postern.runtime import loop
 
+MAX_TOKEN_REPLY = 128 * 1024  # A longer one counts as no answer.
 TIMEOUT = 30
 YEAR = 365 * 86_400
 
@@ -151,7 +152,7 @@ async def _request(
 
     def read(response: httpx2.Response) -> httpx2.Response:
         """Authlib would take some refusals for tokens, and lose the status of the others."""
-        reply = json_in(response.content)
+        reply = json_in(response.content) if len(response.content) <= MAX_TOKEN_REPLY else None
         _raise_any_failure(provider, response.status_code, reply, scrubber)
         if not isinstance(reply, dict) or not isinstance(reply.get("access_token") or None, str):
             raise ServiceFailed(f"{provider.name} answered without an access token.")
@@ -170,7 +171,7 @@ async def _request(
     try:
         async with asyncio.timeout(TIMEOUT):
             await session.fetch_token(provider.token_url, **fields)
-    except (httpx2.HTTPError, TimeoutError) as error:
+    except (httpx2.HTTPError, TimeoutError, RecursionError) as error:
         reason = scrubber.text(str(error)).rstrip(".") or "no answer in time"
         raise ServiceFailed(f"{provider.name} could not be reached for a token: {reason}.") from None
     return replies[0]

@@ -233,6 +233,25 @@ def test_the_providers_tools_are_removed_wherever_they_are_declared(workspace, s
     assert workspace.calls()[0]["detail"]["removed_tools"]
 
 
+def test_any_removed_name_fits_its_header_and_too_many_are_refused(workspace, service):
+    agent = model_agent(workspace, service, "openai")
+    odd, many = (
+        agent.http.post("/model/chat/completions", json={"model": "m", **dict.fromkeys(names, 1)})
+        for names in ("\x7fé", map(str, range(101)))
+    )
+
+    assert json.loads(odd.headers["x-postern-removed-tools"]) == ["\x7f", "é"]
+    assert (many.status_code, len(service.requests)) == (422, 1)
+
+
+def test_a_count_that_is_no_number_does_not_cut_the_stream(workspace, service):
+    agent = model_agent(workspace, service, "openai")
+    events = b'data: {"usage":{"prompt_tokens":%b}}\n\ndata: [DONE]\n\n' % (b"[" * 300 + b"]" * 300)
+    service.reply("POST", "*", body=events, headers={"Content-Type": "text/event-stream"})
+
+    assert agent.http.post("/model/chat/completions", json={"model": "m", "stream": True}).content == events
+
+
 def test_what_runs_nothing_at_the_provider_arrives_unchanged(workspace, service):
     anthropic, openai = (model_agent(workspace, service, name) for name in ("anthropic", "openai"))
     kinds = ("wait_20261101", "computer_toolset_20260801", "browser_toolset_20260801")

@@ -41,6 +41,7 @@ def test_a_fault_deep_in_a_schema_that_refers_to_itself_is_refused(workspace, se
     assert ask("open", 12).status_code == 200
     assert ask(5, 2).json()["error"]["field"] == "where"
     assert "too long or nested for Postern to say where. It has not looked into these" in ask(5, 12).text
+    assert "too long or nested" in ask([{"a": 1}] * 100, 6).text
 
 
 def test_stars_around_a_word_match_as_a_shell_matches_them():

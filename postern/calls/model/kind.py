@@ -1,5 +1,6 @@
 """One call to the model."""
 
+import json
 import re
 from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
@@ -98,7 +99,8 @@ class ModelCall(Prepared):
         record.detail = self._facts
         reply = await sending.stream(self.connection, record, self.requests[0])
         if self._sieve.removed:
-            reply.headers["x-postern-removed-tools"] = orjson.dumps(self._facts["removed_tools"]).decode()
+            in_ascii = json.dumps(self._facts["removed_tools"], separators=(",", ":"))
+            reply.headers["x-postern-removed-tools"] = in_ascii
         if reply.status < 300 and reply.headers.get("content-type", "").startswith("text/event-stream"):
             reply.headers.popall("content-length", None)
             return StreamedReply(reply.status, reply.headers, self._watched(reply, record), reply.close)

@@ -8,6 +8,7 @@ from postern.agents.policy import Policy
 from postern.errors import Denied, Invalid
 
 Json = dict[str, Any]
+MAX_TOOLS = 100
 _DATED = re.compile(r"(_preview)?(_\d{8}|_\d{4}_\d\d_\d\d)?$")
 
 
@@ -40,6 +41,11 @@ class Sieve:
         decision = self._policy.decide_server_tool(self._provider, tool)
         allowed = decision.effect == "allow"
         (self.permitted if allowed else self.removed).add(tool)
+        if len(self.permitted) + len(self.removed) > MAX_TOOLS:
+            raise Invalid(
+                f"The request names over {MAX_TOOLS} of the provider's own tools, or fields that Postern "
+                "does not know. Nothing was sent."
+            )
         self.rules.update(dict.fromkeys(decision.rules))
         return allowed
 

@@ -38,15 +38,15 @@ class Usage(ABC):
         names = {"input_tokens": inward, "output_tokens": outward}
         names |= {name: name for name in ("cache_read_input_tokens", "cache_creation_input_tokens")}
         self.tokens |= {
-            ours: usage[theirs] for ours, theirs in names.items() if usage.get(theirs) is not None
+            ours: usage[theirs] for ours, theirs in names.items() if type(usage.get(theirs)) is int
         }
 
     def search(self, id: str, *, tool: str = "", query: Any = None, pages: Iterable[Json] = ()) -> None:
-        search = self.searches.setdefault(id, {"tool": tool, "query": None, "pages": []})
-        search["query"] = query or search["query"]
-        search["pages"] = list(
-            dict.fromkeys([*search["pages"], *(each["url"] for each in pages if each.get("url"))])
-        )
+        search = self.searches.setdefault(id, {"tool": tool, "query": None, "pages": {}})
+        if query and all(isinstance(each, str) for each in (query if isinstance(query, list) else [query])):
+            search["query"] = query
+        search["pages"] |= dict.fromkeys(each["url"] for each in pages if each.get("url"))
 
     def as_json(self) -> Json:
-        return self.tokens | ({"searches": list(self.searches.values())} if self.searches else {})
+        searches = [search | {"pages": list(search["pages"])} for search in self.searches.values()]
+        return self.tokens | ({"searches": searches} if searches else {})

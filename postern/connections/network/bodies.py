@@ -1,7 +1,6 @@
 """Inflates and scrubs a reply's body a slice at a time, so that memory stays flat and other calls go on."""
 
 import asyncio
-import time
 import zlib
 from collections.abc import AsyncGenerator, AsyncIterable
 
@@ -13,7 +12,6 @@ from postern.runtime import loop, shares
 MAX_REPLY = 32 * 1024 * 1024
 SLICE = 64 * 1024
 
-_SLOW_SECONDS = 0.02
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
@@ -53,13 +51,9 @@ async def inflated(chunks: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
 
 
 async def scrubbed(chunks: AsyncIterable[bytes], scrubber: Scrubber) -> AsyncGenerator[bytes, None]:
-    stream, slow = scrubber.stream(), False
+    stream = scrubber.stream()
     async for chunk in chunks:
-        # A body that is full of secrets, or of near misses, is slow to scrub, so it moves off the loop.
-        started = time.thread_time()
-        clean = await loop.compute(stream.feed, chunk) if slow else stream.feed(chunk)
-        slow = slow or time.thread_time() - started > _SLOW_SECONDS
-        if clean:
+        if clean := await loop.by_size(0, stream.feed, chunk):  # Its length says little about its cost.
             yield clean
     if tail := stream.end():
         yield tail

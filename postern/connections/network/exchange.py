@@ -21,6 +21,7 @@ from postern.connections.network.headers import reply_headers, request_head
 from postern.connections.network.scrub import Scrubber
 from postern.connections.request import Request
 from postern.errors import OutcomeUnknown, PosternError, ServiceFailed
+from postern.runtime import loop
 
 # All that can go wrong once a request is on its way.
 FAULTS = (ClientError, HttpProcessingError, OSError, Unreadable)
@@ -62,14 +63,14 @@ class Exchange:
             await self._connect(reach, for_write=True)
             await self._ask()
 
-    def body_at_hand(self) -> bytes | None:
+    async def body_at_hand(self) -> bytes | None:
         """The whole body, if it is small, plain and has already come, as most have."""
         payload = self._payload
         if payload is None:
             return b""
         if self._compressed or not payload.is_eof() or payload.total_bytes > SLICE:
             return None
-        return self._scrubber.bytes(payload.read_nowait())
+        return await loop.by_size(0, self._scrubber.bytes, payload.read_nowait())
 
     def chunks(self) -> AsyncGenerator[bytes, None]:
         chunks = bodies.inflated(self._received()) if self._compressed else self._received()

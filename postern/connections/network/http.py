@@ -32,7 +32,7 @@ async def send(
     try:
         async with asyncio.timeout(timeout):
             await exchange.start(reach)
-            body = exchange.body_at_hand()
+            body = await exchange.body_at_hand()
             if body is None:
                 bodies.check_size(exchange.declared_length or 0)
                 pieces = await bodies.gathered(exchange.chunks())
@@ -54,7 +54,7 @@ async def stream(
     try:
         async with asyncio.timeout(timeout):
             await exchange.start(reach)
-        body = exchange.body_at_hand()
+        body = await exchange.body_at_hand()
     except BaseException as fault:
         failure = exchange.failure(fault) if isinstance(fault, FAULTS) else fault
         exchange.close()

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from postern.connections.network.spellings import ANCHORED, OPENING, Form, forms, widen
+from postern.runtime import loop
 
 PLACEHOLDER = "[redacted]"
+_MANY = 500  # Places where a secret may begin. Each takes some microseconds.
 
 # An escaped letter or digit, which no ordinary encoder writes. One search each is quicker than one for all.
 _HEX = rb"(?:3[0-9]|[46][1-9A-Fa-f]|[57][0-9Aa])"
@@ -87,7 +89,9 @@ class _Finder:
         if final and not suspect:
             return data, b""
         pieces, done, held = [], 0, len(data)
-        for start, form_group in self._candidates(data, suspect, final):
+        for count, (start, form_group) in enumerate(self._candidates(data, suspect, final)):
+            if count == _MANY:
+                loop.slow_ahead()
             if start < done:
                 continue
             matches = [(*form.match(data, start), form.width) for form in form_group]

@@ -6,6 +6,7 @@ from email.message import EmailMessage
 from typing import Any
 
 from postern.connections.catalog.encoders import base64_bytes, html_text, mime_fields
+from postern.connections.catalog.encoders.mime_fields import Room, TooMuch
 
 RECIPIENTS = ("to", "cc", "bcc")
 _HEADERS = ("from", *RECIPIENTS, "reply_to", "subject")
@@ -50,9 +51,14 @@ def take_from(values: dict[str, Any], *, of_a_mail_service: bool) -> Mail | None
     return mail
 
 
-def encoded_in(source: str, text: str) -> Mail | None:
+def new_room() -> Room:
+    """For all the mail in one preview. It is less than may be sent, because people wait for the page."""
+    return Room(header=4_000, headers=20_000)
+
+
+def encoded_in(source: str, text: str, room: Room) -> Mail | None:
     try:
-        return written_in(source, base64_bytes.convert(text))
+        return written_in(source, base64_bytes.convert(text), room)
     except ValueError:
         return None
 
@@ -66,19 +72,21 @@ def glance(text: str) -> list[str]:
     return [value.decode(errors="replace") for value in _GLANCED.findall(head)]
 
 
-def written_in(source: str, data: bytes) -> Mail | None:
+def written_in(source: str, data: bytes, room: Room) -> Mail | None:
     if not (_HEADER.match(data.lstrip()) and _ADDRESSED.search(data)):
         return None
     try:
-        return _read(source, data)
+        return _read(source, data, room)
+    except TooMuch:
+        problem = "This message has too many headers or parts to lay out, so it is shown as it was written."
     except Exception:  # The parser fails in many ways on malformed input.
         problem = "Mail programs may disagree on who gets this message, so it is shown as it was written."
-        return Mail(source, parts=[("", data.decode(errors="backslashreplace"))], problem=problem)
+    return Mail(source, parts=[("", data.decode(errors="backslashreplace"))], problem=problem)
 
 
-def _read(source: str, data: bytes) -> Mail:
+def _read(source: str, data: bytes, room: Room) -> Mail:
+    message = mime_fields.parse(data, room)
     mail, fields = Mail(source), mime_fields.convert(data)
-    message = mime_fields.parse(data)
     for name in _HEADERS:
         if name in fields:
             mail.add_header(name, fields[name])
@@ -90,6 +98,9 @@ def _read(source: str, data: bytes) -> Mail:
         if own and part is not message:
             mail.parts.append(("Headers of the next part", "\n".join(own)))
         _add_part(mail, part)
+    "".join(
+        text for pair in mail.headers + mail.parts for text in pair
+    ).encode()  # Refuses half of a character.
     return mail
 
 

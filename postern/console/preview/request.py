@@ -14,6 +14,7 @@ import orjson
 from postern import jsontext
 from postern.calls.models import Call
 from postern.connections.catalog import Connector
+from postern.connections.catalog.encoders.mime_fields import Room
 from postern.console.preview import mail, visible
 from postern.errors import Invalid
 
@@ -52,6 +53,7 @@ class Preview:
     cut: bool = False  # Whether there is more than is shown.
     lost: bool = False  # Whether the record holds only the start of the body.
     warnings: list[str] = field(default_factory=list)
+    room: Room = field(default_factory=mail.new_room)
     _shown: list[str] = field(default_factory=list)
 
     def excerpt(self, label: str, text: str, most: int = MOST_OF_A_VALUE) -> Excerpt:
@@ -73,7 +75,7 @@ class Preview:
     def add_fields(self, values: Json) -> None:
         leaves = _leaves(values)
         for name, text in islice(leaves, None if self.whole else MOST_FIELDS):
-            if encoded := mail.encoded_in(name, text):
+            if encoded := mail.encoded_in(name, text, self.room):
                 self.add_mail(encoded)
             else:
                 self.fields.append(self.excerpt(name, text))
@@ -103,7 +105,7 @@ def of(call: Call, connector: Connector | None, *, whole: bool = False) -> Previ
     if (
         request
         and not call.operation
-        and (found := mail.written_in("body", request.get("body", "").encode()))
+        and (found := mail.written_in("body", request.get("body", "").encode(), preview.room))
     ):
         preview.add_mail(found)
     preview.add_fields(values)
@@ -166,6 +168,8 @@ def _form(text: str) -> list[tuple[str, str]]:
 
 
 def _leaves(values: Json, prefix: str = "") -> Iterator[tuple[str, str]]:
+    if len(prefix) > LINE:  # Every leaf repeats it. The exact request has it whole.
+        prefix = f"{prefix[:60]}…{prefix[-60:]}"
     for name, value in values.items():
         if value and isinstance(value, dict | list):
             children = value if isinstance(value, dict) else {str(n): each for n, each in enumerate(value)}

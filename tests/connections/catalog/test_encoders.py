@@ -132,13 +132,14 @@ def test_markup_that_never_ends_is_read_once(unclosed):
         ("mime", {"subject": "a" * 20_001}, "subject must have at most 20,000"),
         ("mime_fields", b"Subject: a" + b"\n a" * 7000 + b"\n\nHi", "Subject has more than 20,000"),
         ("mime_fields", MULTIPART + b"--b\nContent-Type: " + b";" * 4000, "Content-Type has more than 4,000"),
-        ("mime_fields", MULTIPART + b"--b\nA: b\n\n" * 21_000, "more than 1,000 parts"),
+        ("mime_fields", MULTIPART + b"--b\nA: b\n\n" * 21_000, "may have 1,000 parts"),
+        ("mime_fields", b"Content-Type: message/rfc822\n\n" * 21 + b"\nHi", "20 deep"),
         ("mime_fields", b"A: b\n" * 21_000 + b"\nHi", "headers have more than 100,000"),
         ("mime_fields", b"Content-Type: text/plain; a*\n\nHi", "malformed header"),
         ("mime_fields", b"Content-Transfer-Encoding: " + b"(" * 1500 + b"\n\nHi", "malformed|deeply"),
         ("mime_fields", b"Content-Type: text/plain; charset=PunyCode\n\nHi", "unknown character set"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_headers_that_are_malformed_or_past_their_limits_are_refused(name, value, problem):
     with pytest.raises(ValueError, match=problem):
@@ -178,9 +179,13 @@ def test_a_mail_may_have_a_thousand_parts_under_a_long_header():
 
 
 def test_policy_sees_the_text_of_each_part_but_not_an_attachment():
-    parts = b"--b\n\nOne\n--b\nContent-Disposition: attachment\n\nFile\n"
+    parts = b"--b\n\nOne\n--b\nContent-Type: message/rfc822\nContent-Disposition: attachment\n\n\nFile\n"
     parts += b"--b\nContent-Type: text/plain\n\nTwo\n--b--"
     assert convert("mime_fields", MULTIPART + parts) == {"body": "One\nTwo"}
+
+
+def test_policy_is_not_given_half_of_a_character():
+    assert convert("mime_fields", b"Content-Type: text/plain; charset=utf-7\n\na+2AA-") == {"body": "a?"}
 
 
 def test_an_atlassian_document_keeps_paragraphs_and_has_no_empty_text():

@@ -94,6 +94,26 @@ def test_a_mail_with_two_readings_is_shown_as_written(agent, words):
     assert "Resent-To: other@example.org" in shown
 
 
+def test_mail_past_what_a_page_has_room_for_is_shown_as_written(agent, words):
+    mails = [encoded(b"To: n%d@example.com\nX: %b\n\nHi" % (n, b"a" * 3900)) for n in range(6)]
+    shown = words(agent.http.post("/http/api/mail", json=mails))
+
+    assert "To n4@example.com" in shown and "To: n5@example.com" in shown
+    assert "too many headers or parts to lay out" in shown
+
+
+def test_half_of_a_character_in_a_mail_is_shown_as_written(agent, words):
+    raw = encoded(b"To: a@example.com\nContent-Type: text/plain; charset=utf-7\n\n+2AA-")
+
+    assert "+2AA-" in words(agent.call("gmail.send", raw=raw))
+
+
+def test_a_long_key_is_not_repeated_whole_for_each_value_under_it(agent, words):
+    shown = words(agent.http.post("/http/api/things", json={"k" * 9000: [7]}))
+
+    assert f"{'k' * 60}…{'k' * 59}.0 7" in shown
+
+
 def test_a_message_inside_a_message_is_shown_too(workspace, agent, words):
     inner = b"Content-Type: message/rfc822\r\n\r\nSubject: Tucked away\r\n\r\nThe figures."
     shown = words(agent.call("gmail.send", raw=encoded(b"To: a@example.com\r\nSubject: Hi\r\n" + inner)))
