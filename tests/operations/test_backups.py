@@ -99,10 +99,13 @@ def test_a_damaged_or_foreign_archive_leaves_nothing(original, tmp_path, fault):
     }
     if fault in changes:
         rewritten(original.file, bad, changes[fault])
+    elif fault == "cut":
+        bad.write_bytes(whole[:-300])
     else:
-        bad.write_bytes(
-            whole[:-300] if fault == "cut" else whole[:999] + bytes([whole[999] ^ 1]) + whole[1000:]
-        )
+        rewritten(original.file, bad, {})  # Uncompressed: a flipped bit may inflate to the same bytes.
+        stored = bytearray(bad.read_bytes())
+        stored[999] ^= 1
+        bad.write_bytes(stored)
 
     done = Installation(tmp_path).command("restore", bad)
 
