@@ -4,19 +4,19 @@ from tests.oauth.world import Editor, World
 from tests.rig import Installation
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def world(tmp_path_factory):
     with World(tmp_path_factory.mktemp("providers")) as world:
         yield world
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def embedded(world, tmp_path_factory):
     with Installation(tmp_path_factory.mktemp("sign-in"), env=world.env) as installation:
         yield installation
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def separate(world, tmp_path_factory):
     """Production: two workers, and a web process that has no private key."""
     with Installation(tmp_path_factory.mktemp("sign-in"), production=True, env=world.env) as installation:

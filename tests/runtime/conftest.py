@@ -27,13 +27,13 @@ class Probed(Installation):
         return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def probed_embedded(tmp_path_factory):
     with Probed(tmp_path_factory.mktemp("probed")) as installation:
         yield installation
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def probed_production(tmp_path_factory):
     with Probed(tmp_path_factory.mktemp("probed"), production=True) as installation:
         yield installation

@@ -11,32 +11,32 @@ from tests.connections.stores import outside
 from tests.rig import Installation, Service
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def authority():
     return trustme.CA()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def stores_folder():
     folder = Path(tempfile.mkdtemp())  # Short enough for a socket's path.
     yield folder
     shutil.rmtree(folder)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def start_store(stores_folder, authority):
     with ExitStack() as exits:
         yield cache(lambda kind: kind(stores_folder, exits, authority))
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def proxy():
     with Service() as proxy:
         yield proxy
     assert not proxy.requests
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def with_stores(tmp_path_factory, stores_folder, authority, proxy):
     """Production, so the web process has no private key. Its environment holds what no store may use."""
     authority.cert_pem.write_to_path(stores_folder / "authority.pem")
