@@ -1,15 +1,12 @@
 """Calls whose argument or result is converted: their own time, and what they cost another agent."""
 
 import statistics
-import time
 from base64 import urlsafe_b64encode
 from concurrent.futures import ProcessPoolExecutor
 
-import httpx
 import orjson
 
-from benchmarks.growth import post
-from benchmarks.neighbours import slowest_beside, small_call
+from benchmarks.neighbours import prepare, send_prepared, slowest_beside, small_call
 from benchmarks.service import prose
 from benchmarks.stage import Row, items, items_agent, workspace_with_token
 
@@ -38,19 +35,6 @@ WORK = {
     "Pick fields from records, and withhold one": ("list_records", _size),
 }
 
-_prepared = []
-
-
-def _prepare(url, headers, path, value):
-    _prepared[:] = httpx.Client(base_url=url, headers=headers, timeout=300), path, orjson.dumps(value), 200
-
-
-def _send():
-    with _prepared[0]:
-        began = time.perf_counter()
-        post(*_prepared)
-        return (time.perf_counter() - began) * 1000
-
 
 def formats(stage):
     with stage.postern(workers=1) as installation, ProcessPoolExecutor(1) as pool:
@@ -60,8 +44,10 @@ def formats(stage):
         agent = workspace.agent({"tools": [items(stage.service, name="formats") | {"connector": "formats"}]})
 
         def timed(client, path, value):
-            pool.submit(_prepare, "", dict(client.headers), f"{client.base_url}{path}", value).result()
-            return slowest_beside(sending := pool.submit(_send), small), sending.result()
+            pool.submit(
+                prepare, client.base_url, dict(client.headers), path, orjson.dumps(value), 200
+            ).result()
+            return slowest_beside(sending := pool.submit(send_prepared), small), sending.result()
 
         def row(name, client, path, make):
             runs = ([timed(client, path, make(size)) for _ in range(stage.rounds)] for size in SIZES)

@@ -40,14 +40,25 @@ def two_agents(installation, stage):
     return agents
 
 
-def _prepare_huge(url, headers, name):
+def prepare(url, headers, path, body, status):
     """In the sender's process, before the clock runs."""
-    _prepared[:] = httpx.Client(base_url=url, headers=headers, timeout=300), *sized_calls(HUGE)[name]
+    _prepared[:] = httpx.Client(base_url=url, headers=headers, timeout=300), path, body, status
+
+
+def send_prepared():
+    """Returns how many milliseconds it took."""
+    with _prepared[0]:
+        began = time.perf_counter()
+        post(*_prepared)
+        return (time.perf_counter() - began) * 1000
+
+
+def _prepare_huge(url, headers, name):
+    prepare(url, headers, *sized_calls(HUGE)[name])
 
 
 def _send_huge():
-    with _prepared[0]:
-        post(*_prepared)
+    send_prepared()
     time.sleep(0.3)  # Its memory is freed after the answer.
 
 

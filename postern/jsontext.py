@@ -5,6 +5,7 @@ import math
 from codecs import BOM_UTF8
 from collections import Counter
 from typing import Any
+from urllib.parse import unquote
 
 import orjson
 
@@ -126,6 +127,17 @@ def file_text(data: bytes, source: str) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         message = f"{source}, line {line}: this is not UTF-8 text. Unpack it, or save it as UTF-8."
         raise Invalid(message, field="document") from None
+
+
+def pointed_at(document: Any, fragment: str) -> Any:
+    """What a JSON pointer such as `#/a/0` names. Raises LookupError if that is not there."""
+    for step in unquote(fragment).split("/")[1:]:
+        key = step.replace("~1", "/").replace("~0", "~")
+        try:
+            document = document[int(key)] if isinstance(document, list) else document[key]
+        except (TypeError, ValueError):
+            raise LookupError(key) from None
+    return document
 
 
 def canonical(value: Any) -> bytes:

@@ -5,14 +5,14 @@ longer the arguments are, the less it is asked.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 import orjson
 from jsonschema_rs import ValidationError, ValidationErrorKind, Validator
 
-from postern import slices
+from postern import jsontext, slices
 from postern.runtime import loop
 
 MOST_NAMED = 5
@@ -109,13 +109,9 @@ def _applied(keyword: str, part: Any, value: Any, root: dict[str, Any]) -> Itera
 
 def _referred_to(reference: str, root: dict[str, Any]) -> Any:
     """A reference that is neither a pointer nor a definition's name counts as one to everything."""
-    found: Any = root
-    for name in unquote(reference).split("/")[1:]:
-        name = name.replace("~1", "/").replace("~0", "~")
-        members = {str(n): each for n, each in enumerate(found)} if isinstance(found, list) else found
-        found = members.get(name) if isinstance(members, dict) else None
-    if found is not None and reference.partition("/")[0] == "#":
-        return found
+    if reference.partition("/")[0] == "#":
+        with suppress(LookupError):
+            return jsontext.pointed_at(root, reference)
     groups = [group for key in ("$defs", "definitions") if isinstance(group := root.get(key), dict)]
     everything = [root, *(each for group in groups for each in group.values() if isinstance(each, dict))]
     named = [each for each in everything if reference in (f"#{each.get('$anchor')}", each.get("$id"))]

@@ -8,7 +8,7 @@ from postern.calls.call import Progress, RawAsk
 from postern.calls.kinds.operation import OperationCall
 from postern.calls.recording.record import Record
 from postern.calls.web import extracting
-from postern.connections import charsets
+from postern.connections import content_types
 from postern.connections.catalog import screening
 from postern.connections.network import urls
 from postern.connections.request import Reply, Request, StreamedReply
@@ -60,14 +60,14 @@ class FetchCall(OperationCall):
 
 async def _part(reply: Reply, url: str, number: int) -> tuple[str, int]:
     content_type = reply.headers.get("content-type", "")
-    media_type = content_type.partition(";")[0].strip().lower()
+    media_type = content_types.media_type(content_type)
     if media_type.count("/") != 1:
         media_type = "text/plain"
     is_html = media_type in ("text/html", "application/xhtml+xml")
     if is_html and len(reply.body) > MAX_HTML:
         raise ServiceFailed(f"The page is over {MAX_HTML >> 20} MiB of HTML, too large to turn into text.")
     if media_type.startswith("text/") or media_type.endswith(_TEXT_ENDINGS):
-        page = extracting.Page(url, reply.body, charsets.named_in(content_type), is_html)
+        page = extracting.Page(url, reply.body, content_types.charset(content_type), is_html)
         if found := await extracting.part(page, number):
             return found
     raise ServiceFailed(

@@ -9,7 +9,7 @@ from http.client import responses
 from typing import Any
 
 from postern import slices
-from postern.connections import charsets
+from postern.connections import content_types
 from postern.connections.catalog.dotted import ABSENT, as_text, follow, split
 from postern.connections.catalog.format import Condition, Errors, Wait
 from postern.connections.request import Reply
@@ -32,9 +32,11 @@ def value_of(reply: Reply) -> Any:
             return slices.loads(reply.body.removeprefix(b"\xef\xbb\xbf"))
         except (ValueError, RecursionError):
             pass
-    charset = charsets.named_in(content_type)
+    charset = content_types.charset(content_type)
     try:
-        text = reply.body.decode(charset if charset and not charsets.is_for_hosts(charset) else "utf-8-sig")
+        text = reply.body.decode(
+            charset if charset and not content_types.is_for_hosts(charset) else "utf-8-sig"
+        )
         if charset and charset != "utf-8":
             text.encode()  # Some character sets can spell half of a character, which JSON cannot carry.
         return text

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from urllib.parse import unquote_plus
 
 from postern import jsontext, slices
+from postern.connections import content_types
 from postern.connections.request import Request
 from postern.errors import Denied, Invalid
 from postern.runtime import loop
@@ -95,7 +96,7 @@ def _dispositions(body: bytes) -> Iterator[bytes]:
 def body_names(request: Request) -> Iterator[str]:
     """The parameters that a server might find in a body. Many read JSON or a form whatever its type says."""
     body, content_type = request.body, request.headers.get("content-type", "").lower()
-    media_type = content_type.partition(";")[0].strip()
+    media_type = content_types.media_type(content_type)
     declared_json = media_type.endswith(("/json", "+json"))
     is_form = not media_type or "x-www-form-urlencoded" in content_type
     if (declared_json or is_form or "multipart/" in content_type) and _CHARSET.search(content_type):

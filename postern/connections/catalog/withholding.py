@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from postern import slices
+from postern.connections import content_types
 from postern.connections.network.scrub import PLACEHOLDER
 from postern.connections.request import Reply, StreamedReply
 from postern.runtime import loop
@@ -56,7 +57,7 @@ class Withheld:
 
 def _may_be_record(reply: Reply | StreamedReply) -> bool:
     """A file must arrive unchanged, but some services send their JSON as text/plain."""
-    kind = reply.headers.get("content-type", "").partition(";")[0].strip().lower()
+    kind = content_types.media_type(reply.headers.get("content-type", ""))
     if kind == "text/plain":
         return "content-disposition" not in reply.headers
     return "json" in kind and ".raw" not in kind

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from postern.connections import content_types
 from postern.connections.openapi.arguments import DIRECTIVES, Arguments
 from postern.connections.openapi.references import Inexpressible, Node, mapping, prose
 from postern.connections.openapi.schemas import Schemas
@@ -14,9 +15,7 @@ _FILES = {"type": ["array"], "items": {"type": "string"}, "description": "Each f
 
 def template(arguments: Arguments, body: Node) -> Node:
     """The keys that the body adds to a request."""
-    offered = {
-        name.partition(";")[0].strip().lower(): it for name, it in mapping(body.get("content")).items()
-    }
+    offered = {content_types.media_type(name): it for name, it in mapping(body.get("content")).items()}
     if not offered:
         return {}
     media_type = min(offered, key=_preference)

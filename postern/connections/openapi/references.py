@@ -2,7 +2,8 @@
 
 import re
 from typing import Any
-from urllib.parse import unquote
+
+from postern import jsontext
 
 Node = dict[str, Any]
 
@@ -33,14 +34,10 @@ def target(document: Node, reference: Any) -> Any:
         raise Inexpressible(
             f"It refers to {shown}, outside this file, and Postern fetches nothing. Bundle the description."
         )
-    node: Any = document
-    for step in unquote(reference[2:]).split("/"):
-        key = step.replace("~1", "/").replace("~0", "~")
-        try:
-            node = node[int(key)] if isinstance(node, list) else node[key]
-        except (LookupError, TypeError, ValueError):
-            raise Inexpressible(f"It refers to {shown}, which is not in the file.") from None
-    return node
+    try:
+        return jsontext.pointed_at(document, reference)
+    except LookupError:
+        raise Inexpressible(f"It refers to {shown}, which is not in the file.") from None
 
 
 def resolved(document: Node, node: Any) -> Node:

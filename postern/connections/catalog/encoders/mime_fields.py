@@ -9,7 +9,7 @@ from email.policy import EmailPolicy, default
 from functools import cache
 from typing import Any, cast
 
-from postern.connections import charsets
+from postern.connections import content_types
 from postern.connections.catalog.encoders import addresses
 from postern.runtime import loop
 
@@ -56,7 +56,7 @@ def parse(data: bytes, room: Room) -> EmailMessage:
     # Without the cache, a part's Content-Type is parsed again for each part inside it.
     policy = Bounded(header_factory=cache(default.header_factory), message_factory=Part)
     message = message_from_bytes(data, policy=cast("EmailPolicy[EmailMessage]", policy))
-    if any(charsets.is_for_hosts(str(part.get_param("charset"))) for part in message.walk()):
+    if any(content_types.is_for_hosts(str(part.get_param("charset"))) for part in message.walk()):
         raise ValueError("the message names an unknown character set")
     return message
 
