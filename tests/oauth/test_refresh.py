@@ -145,6 +145,7 @@ def test_outage_is_not_taken_for_a_revoked_grant(workspace, pasted):
         lambda _: Reply(json={"ok": False, "error": "internal_error"}),
         lambda _: Reply(body="<html>Maintenance</html>"),
         lambda _: Reply(status=403, body="<html>Blocked by the firewall</html>"),
+        lambda _: Reply(json={"error": "invalid_grant", "padding": "a" * 128 * 1024}),
         hang_up,
     ]:
         client.before_token = outage
